@@ -1,0 +1,5 @@
+//! One writer per target, and the Rust bindings: IR in, bytes out.
+//!
+//! This crate never knows files or Cargo.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,56 @@
+//! Operations that naga's IR lacks, kept in a module as functions with reserved names.
+//!
+//! Each has a portable body, which naga's writers print. The native targets replace the call. A name is the identity,
+//! since compaction renumbers handles.
+
+/// Starts the name of every intrinsic. Users' names may not start with it.
+pub const INTRINSIC_PREFIX: &str = "kernel_intrinsic_";
+
+/// What a function with a reserved name does.
+///
+/// The narrow operations exist once per buffer: their buffer is the one global variable with a binding that the body
+/// names first. They count in elements of `bytes` bytes (1 or 2), and hold an element's bits in the low end of a `u32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intrinsic {
+    /// `fn(ok: bool, site: u32)`: raises the fault with that site number, a literal, unless `ok`.
+    Check,
+    /// `fn(index: u32) -> u32`: loads an element, or gives 0 past the end.
+    LoadNarrow {
+        /// The element's size.
+        bytes: u8,
+    },
+    /// `fn(index: u32, bits: u32)`: stores an element, or nothing past the end.
+    StoreNarrow {
+        /// The element's size.
+        bytes: u8,
+    },
+    /// `fn() -> u32`: the number of elements.
+    NarrowLength {
+        /// The element's size.
+        bytes: u8,
+    },
+}
+
+impl Intrinsic {
+    const STEMS: [(Self, &str); 7] = [
+        (Self::Check, "check"),
+        (Self::LoadNarrow { bytes: 1 }, "load_byte"),
+        (Self::LoadNarrow { bytes: 2 }, "load_half"),
+        (Self::StoreNarrow { bytes: 1 }, "store_byte"),
+        (Self::StoreNarrow { bytes: 2 }, "store_half"),
+        (Self::NarrowLength { bytes: 1 }, "count_bytes"),
+        (Self::NarrowLength { bytes: 2 }, "count_halves"),
+    ];
+
+    /// The name of the function. `suffix` tells apart those of different buffers.
+    pub fn function_name(self, suffix: &str) -> String {
+        let stem = Self::STEMS.iter().find(|(intrinsic, _)| *intrinsic == self).map_or("", |(_, stem)| stem);
+        format!("{INTRINSIC_PREFIX}{stem}{suffix}")
+    }
+
+    /// The intrinsic that a function stands for, if any.
+    pub fn of(function: &naga::Function) -> Option<Self> {
+        let name = function.name.as_deref()?.strip_prefix(INTRINSIC_PREFIX)?;
+        Self::STEMS.iter().find(|(_, stem)| name.starts_with(stem)).map(|(intrinsic, _)| *intrinsic)
+    }
+}
