@@ -2,18 +2,10 @@
 
 use std::sync::Arc;
 
+pub use kernel_source::Language;
 use kernel_source::{Sources, Span};
 use naga::valid::{GlobalUse, ModuleInfo};
 use naga::{GlobalVariable, Handle};
-
-/// The language of a kernel file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Language {
-    /// A `.wgsl` file.
-    Wgsl,
-    /// A `.rs` file.
-    Rust,
-}
 
 /// Whether `a * b + c` may be rounded once.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

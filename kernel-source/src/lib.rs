@@ -5,7 +5,13 @@
 #![forbid(unsafe_code)]
 
 mod diagnostic;
+mod imports;
+mod lexer;
 mod sources;
+mod suggest;
 
 pub use diagnostic::{Diagnostic, Label, Severity};
+pub use imports::{ExpandError, MAX_IMPORT_DEPTH, expand};
+pub use lexer::{Language, Lexer, Token, TokenKind, normalize, significant_tokens};
 pub use sources::{FileId, Location, SourceFile, Sources, Span};
+pub use suggest::suggest;

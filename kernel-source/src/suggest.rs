@@ -1,0 +1,19 @@
+//! "Did you mean" for misspelt names.
+
+/// A help line for an unknown `name`: the candidate that it most resembles, or else a short list of them.
+pub fn suggest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> String {
+    const LISTED: usize = 12;
+    let candidates: Vec<S> = candidates.into_iter().collect();
+    let lower = name.to_lowercase();
+    let distance = |candidate: &str| strsim::osa_distance(&lower, &candidate.to_lowercase());
+    let nearest = candidates.iter().map(|candidate| (distance(candidate.as_ref()), candidate.as_ref())).min();
+    match nearest {
+        None => "there are none".to_owned(),
+        Some((distance, candidate)) if distance <= name.len().div_ceil(3) => format!("did you mean `{candidate}`?"),
+        Some(_) => {
+            let names: Vec<_> = candidates.iter().take(LISTED).map(|name| format!("`{}`", name.as_ref())).collect();
+            let more = if candidates.len() > LISTED { ", ..." } else { "" };
+            format!("expected one of {}{more}", names.join(", "))
+        }
+    }
+}
