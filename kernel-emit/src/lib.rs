@@ -3,3 +3,5 @@
 //! This crate never knows files or Cargo.
 
 #![forbid(unsafe_code)]
+
+pub mod shader;

@@ -4,9 +4,16 @@
 
 #![forbid(unsafe_code)]
 
+pub mod analyses;
+pub mod interface;
 mod intrinsic;
 mod module;
+mod specialize;
+mod validate;
 pub mod wgsl;
 
 pub use intrinsic::{INTRINSIC_PREFIX, Intrinsic};
-pub use module::{FloatMode, Language, Module, Resource, span_of};
+pub use kernel_source::Language;
+pub use module::{FloatMode, Module, Resource, span_of};
+pub use specialize::{SpecializeError, specialize};
+pub use validate::validate;

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-pub use kernel_source::Language;
-use kernel_source::{Sources, Span};
+use kernel_source::{Diagnostic, Language, Sources, Span};
 use naga::valid::{GlobalUse, ModuleInfo};
 use naga::{GlobalVariable, Handle};
+
+use crate::interface::Declarations;
+use crate::{INTRINSIC_PREFIX, analyses, validate};
 
 /// Whether `a * b + c` may be rounded once.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -31,6 +33,8 @@ pub struct Module {
     pub sources: Arc<Sources>,
     /// The language of that text.
     pub language: Language,
+    /// What the file declares, as its host sees it. It goes by names, since compaction renumbers handles.
+    pub declarations: Arc<Declarations>,
 }
 
 /// A bound variable that an entry point uses.
@@ -43,11 +47,35 @@ pub struct Resource {
 }
 
 impl Module {
+    /// Validates what a front end made, and applies the rules that naga lacks: limits and uniform barriers.
+    pub fn new(
+        naga: naga::Module,
+        sources: &Arc<Sources>,
+        language: Language,
+        declarations: Declarations,
+    ) -> Result<Self, Vec<Diagnostic>> {
+        let info = validate(&naga, Span::default()).map_err(|error| vec![error])?;
+        let (sources, declarations) = (Arc::clone(sources), Arc::new(declarations));
+        let module = Self { naga, info, sources, language, declarations };
+        let errors: Vec<_> =
+            (0..module.entry_count()).filter_map(|entry| analyses::check_limits(&module, entry).err()).collect();
+        if errors.is_empty() { Ok(module) } else { Err(errors) }
+    }
+
+    /// Where an entry point is named in the source.
+    pub fn entry_span(&self, entry: usize) -> Span {
+        let name = self.entry_name(entry);
+        self.declarations.entries.iter().find(|declared| declared.name == name).map(|e| e.span).unwrap_or_default()
+    }
+
     /// The resources of an entry point by group and binding, which is the order of a launch's arguments.
+    ///
+    /// Variables with reserved names, which only the portable bodies of intrinsics use, are not among them.
     pub fn resources(&self, entry: usize) -> Vec<Resource> {
         let uses = self.info.get_entry_point(entry);
         let mut resources: Vec<_> = (self.naga.global_variables.iter())
             .filter(|(global, variable)| variable.binding.is_some() && !uses[*global].is_empty())
+            .filter(|(_, variable)| !variable.name.as_deref().is_some_and(|name| name.starts_with(INTRINSIC_PREFIX)))
             .map(|(global, _)| Resource {
                 global,
                 written: uses[global].intersects(GlobalUse::WRITE | GlobalUse::ATOMIC),

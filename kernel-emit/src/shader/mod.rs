@@ -1,0 +1,85 @@
+//! The targets that naga writes: WGSL and Vulkan's SPIR-V.
+//!
+//! A module is checked against the target's capabilities, legalised where the writer would change its meaning, and
+//! then written with every option stated.
+
+mod spirv;
+mod wgsl;
+
+use kernel_ir::{INTRINSIC_PREFIX, Module};
+use kernel_source::Diagnostic;
+
+/// A language that a graphics API compiles.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// WGSL, for wgpu and browsers. It is the only one that keeps overrides.
+    Wgsl,
+    /// SPIR-V for Vulkan.
+    Spirv,
+}
+
+/// One entry point in one [`Target`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Artifact {
+    /// The file's contents.
+    pub bytes: Vec<u8>,
+    /// The entry point's name in it, which may differ from the source's.
+    pub entry: String,
+    /// Where the host binds what: first each resource in order, and then whatever else the artifact needs.
+    pub slots: Vec<Slot>,
+    /// For each override that the artifact keeps, its name in the source and the key by which a pipeline sets it.
+    pub override_keys: Vec<(String, String)>,
+}
+
+/// A place at which the host binds something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slot {
+    /// What it binds.
+    pub role: Role,
+    /// The bind group, descriptor set or register space.
+    pub group: u32,
+    /// The binding or register.
+    pub index: u32,
+}
+
+/// What a [`Slot`] takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The entry point's resource with this index.
+    Resource(usize),
+    /// A writable storage buffer of one `u32`, zeroed by the host, to which a fault stores its site + 1.
+    Fault,
+    /// A uniform buffer of `u32`s: word `k` is the exact byte length of the buffer that is declared at binding `k`.
+    Lengths,
+}
+
+/// Writes an entry point, or says why the target is out of its reach.
+///
+/// Only WGSL takes a module that still has overrides. Pass what [`kernel_ir::specialize`] gave for the others.
+pub fn write(target: Target, module: &Module, entry: usize) -> Result<Artifact, Diagnostic> {
+    match target {
+        Target::Wgsl => wgsl::write(module, entry),
+        Target::Spirv => spirv::write(module, entry),
+    }
+}
+
+/// The slots of an entry point at the groups and bindings of its source.
+fn declared_slots(module: &Module, entry: usize) -> Vec<Slot> {
+    let variables = &module.naga.global_variables;
+    let resources = module.resources(entry).into_iter().enumerate();
+    let mut roles: Vec<_> = resources.map(|(index, resource)| (Role::Resource(index), resource.global)).collect();
+    for (global, variable) in variables.iter() {
+        let reserved = variable.name.as_deref().is_some_and(|name| name.starts_with(INTRINSIC_PREFIX));
+        if reserved && !module.info.get_entry_point(entry)[global].is_empty() {
+            roles.push((
+                if variable.space == naga::AddressSpace::Uniform { Role::Lengths } else { Role::Fault },
+                global,
+            ));
+        }
+    }
+    let slot = |(role, global)| {
+        let naga::GlobalVariable { binding, .. } = &variables[global];
+        binding.map(|binding| Slot { role, group: binding.group, index: binding.binding })
+    };
+    roles.into_iter().filter_map(slot).collect()
+}

@@ -1,0 +1,12 @@
+//! Facts that are inferred from a validated module, whichever language it came from.
+
+mod capabilities;
+mod limits;
+pub mod operands;
+mod overrides;
+pub mod reach;
+
+pub(crate) use capabilities::capabilities;
+pub(crate) use limits::check_limits;
+pub use limits::{MAX_INVOCATIONS, MAX_PRIVATE_BYTES, MAX_WORKGROUP_BYTES};
+pub(crate) use overrides::overrides_used;

@@ -1,0 +1,133 @@
+//! An entry point as its host sees it.
+
+use kernel_source::Span;
+
+use super::{Binding, Override, Type};
+
+/// Where in a pipeline an entry point runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// On a grid of workgroups.
+    Compute,
+    /// Once per vertex.
+    Vertex,
+    /// Once per fragment.
+    Fragment,
+}
+
+impl Stage {
+    /// The name of its attribute.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Compute => "compute",
+            Self::Vertex => "vertex",
+            Self::Fragment => "fragment",
+        }
+    }
+}
+
+/// Something that not every target or device has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Capability {
+    /// `f16` values.
+    F16,
+    /// `f64` values.
+    F64,
+    /// `i16` and `u16` values.
+    Int16,
+    /// `i64` and `u64` values.
+    Int64,
+    /// Atomic operations on `f32`.
+    AtomicF32,
+    /// Atomic operations on 64-bit integers.
+    AtomicInt64,
+    /// Subgroup operations and ids.
+    Subgroups,
+    /// `subgroupBarrier`.
+    SubgroupBarrier,
+    /// Textures and samplers.
+    Textures,
+}
+
+impl Capability {
+    /// Every capability, in order.
+    pub const ALL: [Self; 9] = [
+        Self::F16,
+        Self::F64,
+        Self::Int16,
+        Self::Int64,
+        Self::AtomicF32,
+        Self::AtomicInt64,
+        Self::Subgroups,
+        Self::SubgroupBarrier,
+        Self::Textures,
+    ];
+
+    /// The name in messages and records.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::F16 => "f16",
+            Self::F64 => "f64",
+            Self::Int16 => "int16",
+            Self::Int64 => "int64",
+            Self::AtomicF32 => "atomic-f32",
+            Self::AtomicInt64 => "atomic-int64",
+            Self::Subgroups => "subgroups",
+            Self::SubgroupBarrier => "subgroup-barrier",
+            Self::Textures => "textures",
+        }
+    }
+}
+
+/// How a value that a vertex stage wrote reaches a fragment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Interpolation {
+    /// `perspective`, `linear` or `flat`.
+    pub kind: &'static str,
+    /// `center`, `centroid`, `sample`, `first` or `either`.
+    pub sampling: &'static str,
+}
+
+/// A value with a `@location` that passes into or out of a graphics stage.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Varying {
+    /// The name of the argument or field. A bare result has none.
+    pub name: String,
+    /// The location.
+    pub location: u32,
+    /// A scalar or a vector.
+    pub ty: Type,
+    /// How it is interpolated, which matters only between a vertex and a fragment stage.
+    pub interpolation: Interpolation,
+    /// The name of the struct whose field it is, if any.
+    pub owner: Option<String>,
+}
+
+/// Everything that a host needs to know of an entry point, whatever the target.
+#[derive(Clone, Debug, PartialEq)]
+pub struct EntryPoint {
+    /// The name in the source.
+    pub name: String,
+    /// The doc comment.
+    pub docs: String,
+    /// The function's name in the source.
+    pub span: Span,
+    /// The stage.
+    pub stage: Stage,
+    /// The invocations along each axis. `None` for graphics stages, and while an override decides it.
+    pub workgroup_size: Option<[u32; 3]>,
+    /// The bytes of workgroup memory, counted as WebGPU does. `None` while an override decides it.
+    pub workgroup_bytes: Option<u32>,
+    /// The variables that it uses, in the order of [`Module::resources`](crate::Module::resources).
+    pub bindings: Vec<Binding>,
+    /// The overrides that it depends on. A specialised module has none.
+    pub overrides: Vec<Override>,
+    /// What it needs, in order, each with the first place that needs it.
+    pub capabilities: Vec<(Capability, Span)>,
+    /// Whether it can raise a fault.
+    pub faults: bool,
+    /// Vertex attributes, or the varyings that a fragment stage takes, in the order of declaration.
+    pub inputs: Vec<Varying>,
+    /// The varyings that a vertex stage gives, or colour outputs.
+    pub outputs: Vec<Varying>,
+}

@@ -1,0 +1,83 @@
+//! What can be bound to an entry point.
+
+use super::{Scalar, Type, Variable};
+
+/// A variable that one entry point uses.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Binding {
+    /// The declaration.
+    pub variable: Variable,
+    /// Whether the entry point may write to it, also through a helper or an atomic.
+    pub written: bool,
+}
+
+/// The kind of thing behind a [`Variable`].
+#[derive(Clone, Debug, PartialEq)]
+pub enum ResourceType {
+    /// A value that is passed with the launch.
+    Uniform(Type),
+    /// A buffer.
+    Storage {
+        /// Its contents.
+        ty: Type,
+        /// Whether it is declared `read_write`. A bind group layout must say so even if nothing is written.
+        writable: bool,
+    },
+    /// A texture.
+    Texture(Texture),
+    /// A sampler.
+    Sampler {
+        /// Whether it compares depths.
+        comparison: bool,
+    },
+}
+
+/// The type of a texture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Texture {
+    /// Its shape.
+    pub dimension: TextureDimension,
+    /// What its texels are, and how they are reached.
+    pub kind: TextureKind,
+    /// Whether a texel has several samples.
+    pub multisampled: bool,
+}
+
+/// The shape of a texture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "each is named after WebGPU's view dimension")]
+pub enum TextureDimension {
+    D1,
+    D2,
+    D2Array,
+    D3,
+    Cube,
+    CubeArray,
+}
+
+/// What a texture's texels are, and how they are reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TextureKind {
+    /// Fetched or sampled as four `f32`, `i32` or `u32`.
+    Sampled {
+        /// Which of the three.
+        scalar: Scalar,
+        /// Whether any entry point of the file passes it to a sampler, so that its format must be filterable.
+        filtered: bool,
+    },
+    /// Depths.
+    Depth,
+    /// Loaded and stored in a fixed format.
+    Storage {
+        /// The format.
+        format: TexelFormat,
+        /// Whether it is declared readable.
+        read: bool,
+        /// Whether it is declared writable.
+        write: bool,
+    },
+}
+
+/// The format of a storage texture, by its WGSL name, such as `rgba8unorm`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TexelFormat(pub &'static str);
