@@ -1,0 +1,99 @@
+//! The contract with the machine code that the `cpu` target generates.
+
+use std::fmt;
+
+/// What a kernel's symbol returns.
+#[repr(C)]
+pub(super) struct Program {
+    pub abi: u32,
+    pub binding_count: u32,
+    pub bindings: *const Need,
+    /// Each thread passes this many initialised bytes, aligned to 64.
+    pub scratch_bytes: usize,
+    /// The estimated cycles of one workgroup, or [`UNKNOWN_COST`].
+    pub cost: u32,
+    /// The code for each [`CpuForm`](super::CpuForm).
+    pub forms: [Option<Run>; 3],
+}
+
+/// The cost of a kernel whose loops depend on its data.
+pub(super) const UNKNOWN_COST: u32 = u32::MAX;
+
+/// What the code assumes of one binding.
+#[repr(C)]
+pub(super) struct Need {
+    pub min_bytes: u32,
+    pub written: u32,
+}
+
+/// Runs the workgroups `first..end`, and returns 0, or a fault's site + 1.
+pub(super) type Run = unsafe extern "C" fn(launch: *const Launch, scratch: *mut u8, first: u64, end: u64) -> u32;
+
+#[repr(C)]
+pub(super) struct Launch {
+    pub bindings: *const Memory,
+    pub groups: [u32; 3],
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Memory {
+    pub address: *mut u8,
+    pub bytes: usize,
+}
+
+/// A kernel's machine code.
+#[derive(Clone, Copy)]
+pub struct CpuCode(unsafe extern "C" fn() -> *const u8);
+
+impl CpuCode {
+    /// Wraps a kernel's symbol.
+    ///
+    /// # Safety
+    /// The `cpu` target must have generated `symbol`, and its code must stay loaded for good.
+    pub const unsafe fn new(symbol: unsafe extern "C" fn() -> *const u8) -> Self {
+        Self(symbol)
+    }
+
+    /// The program, or the version of the contract that it follows if that is not ours.
+    pub(super) fn program(self) -> Result<&'static Program, u32> {
+        // SAFETY: by the promise of `new`, the symbol returns static data, which in every version starts with its
+        // version. It is a `Program` if that is ours.
+        unsafe {
+            let program = (self.0)();
+            let abi = program.cast::<u32>().read();
+            if abi == crate::record::ABI { Ok(&*program.cast()) } else { Err(abi) }
+        }
+    }
+}
+
+impl fmt::Debug for CpuCode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("CpuCode")
+    }
+}
+
+impl Program {
+    pub(super) fn needs(&self) -> &[Need] {
+        match self.binding_count {
+            0 => &[],
+            // SAFETY: a generated program points to this many needs, in static data.
+            count => unsafe { std::slice::from_raw_parts(self.bindings, count as usize) },
+        }
+    }
+}
+
+/// The [`CpuCode`] of `symbol` in the static library `archive`. Only for generated bindings, which could not hold this
+/// `unsafe` themselves under `#![forbid(unsafe_code)]`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! link_cpu {
+    ($($archive:literal,)? $symbol:ident) => {{
+        $(#[link(name = $archive, kind = "static")])?
+        unsafe extern "C" {
+            fn $symbol() -> *const u8;
+        }
+        // SAFETY: the build script generated the symbol, whose name holds its digest, and links it statically.
+        unsafe { $crate::record::CpuCode::new($symbol) }
+    }};
+}

@@ -1,0 +1,229 @@
+//! The CPU device. Its work is done by the time that a call returns.
+//!
+//! Anyone can write a record, so what makes a launch sound is checked against the machine code's own list of needs.
+
+mod abi;
+mod memory;
+mod options;
+mod pool;
+mod schedule;
+
+use std::cell::Cell;
+use std::sync::{Arc, LazyLock};
+
+pub use abi::CpuCode;
+use abi::{Program, Run};
+pub(crate) use memory::HostMemory;
+use memory::{Claim, Use};
+pub use options::{CpuForm, CpuOptions};
+use pool::Pool;
+
+use crate::backend::{Backend, Launch, Memory, Region, Value};
+use crate::record::{ABI, Artifact, Target};
+use crate::{Error, ErrorKind, Kernel};
+
+/// The pool of all devices that ask for no particular number of threads.
+static DEFAULT_POOL: LazyLock<Arc<Pool>> =
+    LazyLock::new(|| Arc::new(Pool::new(std::thread::available_parallelism().map_or(1, usize::from))));
+
+pub(crate) struct Cpu(Result<Settings, Error>);
+
+pub(crate) struct Settings {
+    /// The forms to choose from, best last.
+    forms: Vec<CpuForm>,
+    pool: Arc<Pool>,
+}
+
+impl Cpu {
+    pub(crate) fn new(options: CpuOptions) -> Self {
+        let supported = || CpuForm::ALL.into_iter().filter(|form| form.is_supported()).collect();
+        Self(options.resolve().map(|options| Settings {
+            forms: options.form.map_or_else(supported, |form| vec![form]),
+            pool: options.threads.map_or_else(|| Arc::clone(&DEFAULT_POOL), |threads| Arc::new(Pool::new(threads))),
+        }))
+    }
+
+    pub(crate) fn settings(&self) -> Result<&Settings, Error> {
+        self.0.as_ref().map_err(Error::clone)
+    }
+
+    fn code_of(&self, kernel: &Kernel) -> Result<(&'static Program, Run), Error> {
+        let unsupported = |why: String| Error::new(ErrorKind::Unsupported, why);
+        let Artifact::Cpu(code) = kernel.artifact(Target::Cpu)? else {
+            return Err(unsupported("its `cpu` artifact is not machine code".into()));
+        };
+        let program = code.program().map_err(|abi| {
+            unsupported(format!("its code is for runtime ABI {abi}, not {ABI}: generate it again with this version"))
+        })?;
+        let forms = &self.settings()?.forms;
+        let run = forms.iter().rev().find_map(|form| program.forms[*form as usize]);
+        Ok((program, run.ok_or_else(|| unsupported(format!("it was built without the {} form", forms[0])))?))
+    }
+}
+
+impl Backend for Cpu {
+    fn name(&self) -> String {
+        match &self.0 {
+            Ok(Settings { forms, pool }) => {
+                let (form, threads) = (forms[forms.len() - 1], pool.threads());
+                format!("CPU ({form}, {threads} thread{})", if threads == 1 { "" } else { "s" })
+            }
+            Err(_) => "CPU".into(),
+        }
+    }
+
+    fn supports(&self, kernel: &'static Kernel) -> Result<(), Error> {
+        self.code_of(kernel).map(drop)
+    }
+
+    fn allocate(&self, size: usize) -> Result<Arc<Memory>, Error> {
+        Ok(Arc::new(HostMemory::zeroed(size)?))
+    }
+
+    fn write(&self, to: &Region, bytes: &[u8]) -> Result<(), Error> {
+        let memory = to.memory::<HostMemory>()?;
+        let uses = [Some((memory, true))];
+        let _claim = Claim::new(&uses);
+        // SAFETY: the region lies in the allocation, which is claimed for writing.
+        unsafe { std::slice::from_raw_parts_mut(memory.address_of(to), to.size()) }.copy_from_slice(bytes);
+        Ok(())
+    }
+
+    fn read(&self, from: &Region, bytes: &mut [u8]) -> Result<(), Error> {
+        let memory = from.memory::<HostMemory>()?;
+        let uses = [Some((memory, false))];
+        let _claim = Claim::new(&uses);
+        // SAFETY: the region lies in the allocation, which is claimed for reading.
+        bytes.copy_from_slice(unsafe { std::slice::from_raw_parts(memory.address_of(from), from.size()) });
+        Ok(())
+    }
+
+    fn copy(&self, from: &Region, to: &Region) -> Result<(), Error> {
+        let (source, target) = (from.memory::<HostMemory>()?, to.memory::<HostMemory>()?);
+        let uses = [Some((source, false)), Some((target, true))];
+        let _claim = Claim::new(&uses);
+        // SAFETY: `Device` checked that the regions have one size and lie in two allocations, which are claimed.
+        unsafe { target.address_of(to).copy_from_nonoverlapping(source.address_of(from), to.size()) };
+        Ok(())
+    }
+
+    fn launch(&self, launch: &Launch<'_>) -> Result<(), Error> {
+        let (program, run) = self.code_of(launch.kernel)?;
+        check_needs(program, launch)?;
+        let (pool, scratch_bytes) = (&self.settings()?.pool, program.scratch_bytes);
+        let status = with_bindings(launch, |bindings| {
+            let shared = SharedLaunch(abi::Launch { bindings: bindings.as_ptr(), groups: launch.groups });
+            let groups = launch.groups.iter().map(|&count| u64::from(count)).product();
+            schedule::spread(pool, groups, program.cost, |first, end| {
+                // SAFETY: this CPU has the form's instructions. The bindings meet the program's needs and are claimed,
+                // the range lies in the grid, and the scratch is this thread's own.
+                with_scratch(scratch_bytes, |scratch| unsafe { run(shared.as_ptr(), scratch, first, end) })
+            })
+        })?;
+        status.checked_sub(1).map_or(Ok(()), |site| Err(Error::fault(launch.kernel, site)))
+    }
+
+    fn wait(&self) -> Result<(), Error> {
+        Ok(())
+    }
+}
+
+struct SharedLaunch(abi::Launch);
+
+// SAFETY: threads only read the launch itself. Generated code never forms a reference to a written buffer, and stays
+// within its bindings whatever it reads there.
+unsafe impl Sync for SharedLaunch {}
+
+impl SharedLaunch {
+    fn as_ptr(&self) -> *const abi::Launch {
+        &self.0
+    }
+}
+
+fn check_needs(program: &Program, launch: &Launch<'_>) -> Result<(), Error> {
+    let needs = program.needs();
+    let fits = needs.len() == launch.arguments.len()
+        && needs.iter().zip(launch.arguments).all(|(need, argument)| {
+            argument.size() >= need.min_bytes as usize && (need.written == 0 || argument.writable)
+        });
+    if fits { Ok(()) } else { Err(Error::invalid("the arguments do not fit its machine code")) }
+}
+
+/// Encodes the uniforms, claims the buffers, and lends `body` the address of each. Usual launches allocate nothing.
+fn with_bindings<R>(launch: &Launch<'_>, body: impl FnOnce(&[abi::Memory]) -> R) -> Result<R, Error> {
+    let arguments = launch.arguments;
+    let lines = |size: usize| size.div_ceil(size_of::<Line>());
+    let uniforms = arguments.iter().filter(|argument| matches!(argument.value, Value::Uniform(_)));
+    let mut uniform_lines = Few::<Line, 4>::new(Line::ZERO, uniforms.map(|uniform| lines(uniform.size())).sum());
+    let mut bindings = Few::<_, 12>::new(abi::Memory { address: std::ptr::null_mut(), bytes: 0 }, arguments.len());
+    let mut uses = Few::<Use, 12>::new(None, arguments.len());
+    let (mut room, bindings, uses) = (uniform_lines.as_mut(), bindings.as_mut(), uses.as_mut());
+    for (index, argument) in arguments.iter().enumerate() {
+        let address = match argument.value {
+            Value::Uniform(uniform) => {
+                let own;
+                (own, room) = room.split_at_mut(lines(uniform.size()));
+                let bytes = Line::bytes(own);
+                uniform.write(bytes);
+                bytes.as_mut_ptr()
+            }
+            Value::Buffer(region) => {
+                let memory = region.memory::<HostMemory>()?;
+                uses[index] = Some((memory, argument.writable));
+                memory.address_of(region)
+            }
+        };
+        let binding = &launch.kernel.bindings[index];
+        if !address.addr().is_multiple_of(8) && !address.addr().is_multiple_of(binding.ty.widest_scalar() as usize) {
+            return Err(Error::invalid(format!("`{}` is not aligned for its type", binding.name)));
+        }
+        bindings[index] = abi::Memory { address, bytes: argument.size() };
+    }
+    let _claim = Claim::new(uses);
+    Ok(body(bindings))
+}
+
+/// Lends `body` at least `size` bytes that belong to this thread.
+fn with_scratch<R>(size: usize, body: impl FnOnce(*mut u8) -> R) -> R {
+    thread_local!(static SCRATCH: Cell<Vec<Line>> = const { Cell::new(Vec::new()) });
+    let mut lines = SCRATCH.try_with(Cell::take).unwrap_or_default();
+    if size_of_val(&lines[..]) < size {
+        lines.resize(size.div_ceil(size_of::<Line>()), Line::ZERO);
+    }
+    let result = body(lines.as_mut_ptr().cast());
+    // A thread that is ending has nowhere to keep them.
+    let _ = SCRATCH.try_with(|scratch| scratch.set(lines));
+    result
+}
+
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+struct Line([u8; 64]);
+
+impl Line {
+    const ZERO: Self = Self([0; 64]);
+
+    fn bytes(lines: &mut [Self]) -> &mut [u8] {
+        // SAFETY: a line is nothing but its bytes.
+        unsafe { std::slice::from_raw_parts_mut(lines.as_mut_ptr().cast(), size_of_val(lines)) }
+    }
+}
+
+/// An array that is on the stack if it has at most `N` elements.
+enum Few<T, const N: usize> {
+    Stack([T; N], usize),
+    Heap(Vec<T>),
+}
+
+impl<T: Copy, const N: usize> Few<T, N> {
+    fn new(value: T, len: usize) -> Self {
+        if len <= N { Self::Stack([value; N], len) } else { Self::Heap(vec![value; len]) }
+    }
+
+    fn as_mut(&mut self) -> &mut [T] {
+        match self {
+            Self::Stack(values, len) => &mut values[..*len],
+            Self::Heap(values) => values,
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! Runs kernels that `kernel-build` compiled: codecs, buffers and devices.
+//!
+//! This crate never knows the compiler. All that it learns of a kernel is in its [`Kernel`] record.
+
+#[cfg(target_endian = "big")]
+compile_error!("kernels share little-endian memory with the host, so the host must be little-endian too");
+
+mod argument;
+pub mod backend;
+mod buffer;
+pub mod codec;
+mod cpu;
+mod device;
+mod error;
+mod grid;
+mod narrow;
+pub mod record;
+mod select;
+mod sequence;
+
+pub use argument::Argument;
+pub use buffer::{Buffer, BufferRange, BufferRangeMut};
+pub use codec::{Codec, Padded};
+pub use cpu::{CpuForm, CpuOptions};
+pub use device::Device;
+pub use error::{Error, ErrorKind};
+pub use grid::{Extent, Grid};
+pub use narrow::{bf16, f16};
+pub use record::Kernel;
+pub use sequence::{Recorder, Recording, Sequence};
