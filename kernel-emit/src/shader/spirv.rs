@@ -17,7 +17,7 @@ pub(super) fn write(module: &Module, entry: usize) -> Result<Artifact, Diagnosti
                 descriptor_set: at.group,
                 binding: at.binding,
                 binding_array_size: None,
-                external_texture: None,
+                external_texture: false,
             },
         )
     };
