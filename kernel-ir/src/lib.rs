@@ -8,6 +8,7 @@ pub mod analyses;
 pub mod interface;
 mod intrinsic;
 mod module;
+mod pointers;
 mod specialize;
 mod validate;
 pub mod wgsl;

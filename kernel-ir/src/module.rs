@@ -7,7 +7,7 @@ use naga::valid::{GlobalUse, ModuleInfo};
 use naga::{GlobalVariable, Handle};
 
 use crate::interface::Declarations;
-use crate::{INTRINSIC_PREFIX, analyses, validate};
+use crate::{INTRINSIC_PREFIX, analyses, pointers, validate};
 
 /// Whether `a * b + c` may be rounded once.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -48,17 +48,22 @@ pub struct Resource {
 
 impl Module {
     /// Validates what a front end made, and applies the rules that naga lacks: limits and uniform barriers.
+    ///
+    /// Functions may take pointers to any address space, and to parts of variables. In the module that results, a
+    /// pointer argument is always a whole local or private variable.
     pub fn new(
-        naga: naga::Module,
+        mut naga: naga::Module,
         sources: &Arc<Sources>,
         language: Language,
         declarations: Declarations,
     ) -> Result<Self, Vec<Diagnostic>> {
-        let info = validate(&naga, Span::default()).map_err(|error| vec![error])?;
+        pointers::specialize_calls(&mut naga).map_err(|error| vec![error])?;
+        let info = validate(&naga, sources.text()).map_err(|error| vec![error])?;
         let (sources, declarations) = (Arc::clone(sources), Arc::new(declarations));
         let module = Self { naga, info, sources, language, declarations };
-        let errors: Vec<_> =
+        let mut errors: Vec<_> =
             (0..module.entry_count()).filter_map(|entry| analyses::check_limits(&module, entry).err()).collect();
+        errors.extend(analyses::check_uniformity(&module).err());
         if errors.is_empty() { Ok(module) } else { Err(errors) }
     }
 

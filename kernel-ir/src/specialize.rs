@@ -149,7 +149,10 @@ fn explain(
         PipelineConstantError::NegativeWorkgroupSize => {
             Diagnostic::error(span, format!("the workgroup size of `{name}` must be at least 1 along each axis"))
         }
-        PipelineConstantError::ValidationError(error) => validate::explain(&module.naga, &error, span),
+        PipelineConstantError::ValidationError(error) => {
+            // Its handles are those of a compacted module, so only its words and place are of use.
+            validate::explain(&naga::Module::default(), module.sources.text(), &error)
+        }
         error => Diagnostic::error(span, format!("an override expression in `{name}` has no value: {error}")),
     };
     let used = overrides_used(module, entry, &reach::callees(&module.naga, &module.naga.entry_points[entry].function));

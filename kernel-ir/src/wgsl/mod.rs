@@ -1,22 +1,30 @@
 //! The WGSL front end: naga's parser, with repairs where naga departs from the specification.
 
+mod aliasing;
 mod declarations;
+mod layout;
 mod outline;
+mod parse;
+mod probe;
 
 use std::sync::Arc;
 
-use kernel_source::{Diagnostic, Sources, Span};
+use kernel_source::{Diagnostic, Sources};
 pub use outline::{MAX_NESTING, MAX_OPERATORS};
 
-use crate::{Language, Module, span_of};
+use crate::{Language, Module};
 
-/// Lowers the joined text of `sources`.
+/// Lowers the joined text of `sources`. naga recurses deeply, so call this on a thread with a large stack.
 pub fn lower(sources: &Arc<Sources>) -> Result<Module, Vec<Diagnostic>> {
-    let outline = outline::Outline::new(sources.text()).map_err(|error| vec![error])?;
-    let naga = naga::front::wgsl::parse_str(sources.text()).map_err(|error| {
-        let span = error.labels().next().map_or(Span::default(), |(span, _)| span_of(span));
-        vec![Diagnostic::error(span, error.message())]
-    })?;
-    let declarations = declarations::read(&naga, &outline);
+    let one = |error| vec![error];
+    let text = sources.text();
+    let outline = outline::Outline::new(text).map_err(one)?;
+    let (mut naga, text) = parse::parse(text, &outline).map_err(one)?;
+    let probe = probe::Probe::new(&text, &outline);
+    layout::inherit_alignments(&mut naga, &outline, &probe).map_err(one)?;
+    aliasing::check(&naga).map_err(one)?;
+    let mut declarations = declarations::read(&naga, &outline);
+    probe.add_abstract_constants(&naga, &mut declarations.constants);
+    declarations.constants.sort_by_key(|constant| constant.span);
     Module::new(naga, sources, Language::Wgsl, declarations)
 }

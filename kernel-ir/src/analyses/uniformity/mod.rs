@@ -1,0 +1,84 @@
+//! Checks that every invocation of a workgroup reaches each barrier, by the rules of the WGSL specification.
+//!
+//! A function becomes a graph in which each value, and each stretch of control flow, points at what it depends on. No
+//! barrier may reach a value that varies between invocations. A function's [`Summary`] stands for it at its calls.
+
+mod graph;
+mod walk;
+
+use graph::{Graph, Needs, Node, Varies};
+use kernel_source::Diagnostic;
+use naga::{Barrier, Function, Span, Statement};
+
+use super::reach::{each_statement, functions};
+use crate::{Module, span_of};
+
+/// What a caller needs to know of a function.
+#[derive(Default)]
+struct Summary {
+    /// A barrier within, and the inputs that must be uniform for all of them.
+    barrier: Option<(Span, Needs)>,
+    /// What the result depends on.
+    result: Needs,
+    /// What each argument's pointee depends on afterwards, if it is a pointer to a local variable.
+    pointees: Vec<Option<Needs>>,
+}
+
+/// A place that all invocations must reach together.
+struct Demand {
+    node: Node,
+    /// The barrier, or the call that leads to it.
+    at: Span,
+    barrier: Span,
+}
+
+pub(crate) fn check_uniformity(module: &Module) -> Result<(), Diagnostic> {
+    if !functions(&module.naga).any(has_barrier) {
+        return Ok(());
+    }
+    let mut summaries = Vec::new();
+    for (index, function) in functions(&module.naga).enumerate() {
+        let is_entry = index >= module.naga.functions.len();
+        let walked = walk::walk(&module.naga, function, is_entry, &summaries);
+        let mut needs = Needs::default();
+        let mut seen = walked.graph.unseen();
+        for demand in &walked.demands {
+            walked.graph.gather(demand.node, &mut seen, &mut needs);
+            if let Some(varies) = needs.varies {
+                return Err(report(demand, varies));
+            }
+        }
+        summaries.push(Summary {
+            barrier: walked.demands.first().map(|demand| (demand.barrier, needs)),
+            result: walked.graph.needs(walked.result),
+            pointees: walked.pointees.iter().map(|node| node.map(|node| walked.graph.needs(node))).collect(),
+        });
+    }
+    Ok(())
+}
+
+fn waits_for_workgroup(statement: &Statement) -> bool {
+    match *statement {
+        Statement::ControlBarrier(barrier) => barrier != Barrier::SUB_GROUP,
+        _ => matches!(statement, Statement::WorkGroupUniformLoad { .. }),
+    }
+}
+
+fn has_barrier(function: &Function) -> bool {
+    let mut found = false;
+    each_statement(&function.body, &mut |statement, _| found |= waits_for_workgroup(statement));
+    found
+}
+
+fn report(demand: &Demand, varies: Varies) -> Diagnostic {
+    let mut error =
+        Diagnostic::error(span_of(demand.at), "not every invocation of the workgroup may reach this barrier");
+    if demand.barrier != demand.at {
+        error.message = "not every invocation of the workgroup may reach the barrier in this call".into();
+        error = error.label(span_of(demand.barrier), "the barrier");
+    }
+    if let Some(branch) = varies.branch.filter(|&branch| branch != varies.at) {
+        error = error.label(span_of(branch), "invocations may part ways here");
+    }
+    error.label(span_of(varies.at), varies.why).help("keep the barrier outside the branch, and return only after it")
+}
