@@ -8,6 +8,7 @@ compile_error!("kernels share little-endian memory with the host, so the host mu
 mod argument;
 pub mod backend;
 mod buffer;
+mod code;
 pub mod codec;
 mod cpu;
 mod device;

@@ -3,6 +3,7 @@
 //! Generated bindings hold each record in a `static`, so its address identifies it. Records are plain literals, which
 //! cost rustc little to check.
 
+pub use crate::code::{Compiled, Ptx, Role, Shader, ShaderSlot, Slot};
 pub use crate::cpu::CpuCode;
 use crate::{Error, ErrorKind};
 
@@ -257,23 +258,9 @@ pub enum Artifact {
     /// Machine code that is linked into this program.
     Cpu(CpuCode),
     /// A module for CUDA's driver.
-    Ptx(Ptx),
-    /// A SPIR-V module for Vulkan.
-    Spirv {
-        /// The module's words, little-endian.
-        bytes: &'static [u8],
-        /// The entry point's name in it.
-        entry: &'static str,
-    },
-    /// A shader in one of the languages that are text.
-    Text {
-        /// The language.
-        target: Target,
-        /// The shader.
-        text: &'static str,
-        /// The entry point's name in it.
-        entry: &'static str,
-    },
+    Ptx(Compiled<Ptx>),
+    /// Code for a graphics API to compile.
+    Shader(Compiled<Shader>),
     /// The kernel cannot reach this target, for this reason.
     Missing(Target, &'static str),
 }
@@ -284,34 +271,10 @@ impl Artifact {
         match *self {
             Self::Cpu(_) => Target::Cpu,
             Self::Ptx(_) => Target::Ptx,
-            Self::Spirv { .. } => Target::Spirv,
-            Self::Text { target, .. } | Self::Missing(target, _) => target,
+            Self::Shader(ref shader) => shader.get().target,
+            Self::Missing(target, _) => target,
         }
     }
-}
-
-/// A PTX module, and the way to fill its one parameter.
-#[derive(Clone, Copy, Debug)]
-pub struct Ptx {
-    /// The module.
-    pub text: &'static str,
-    /// The entry point's name in it.
-    pub entry: &'static str,
-    /// The threads of the block that runs one workgroup.
-    pub block: [u32; 3],
-    /// The size of the parameter.
-    pub parameter_bytes: u32,
-    /// The place of each binding in the parameter.
-    pub slots: &'static [Slot],
-}
-
-/// The place of a binding in a [`Ptx`] kernel's parameter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Slot {
-    /// The bytes before it.
-    pub offset: u32,
-    /// Whether it holds a uniform's bytes, and not a `u64` address and a `u32` length.
-    pub inline: bool,
 }
 
 /// A place where a kernel can fault.

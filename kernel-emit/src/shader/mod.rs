@@ -40,6 +40,8 @@ pub struct Slot {
     pub group: u32,
     /// The binding or register.
     pub index: u32,
+    /// Whether the artifact declares it writable.
+    pub writable: bool,
 }
 
 /// What a [`Slot`] takes.
@@ -51,6 +53,10 @@ pub enum Role {
     Fault,
     /// A uniform buffer of `u32`s: word `k` is the exact byte length of the buffer that is declared at binding `k`.
     Lengths,
+    /// For MSL, a buffer with a `u32` byte length for each of the entry point's runtime-sized resources, in order.
+    Sizes,
+    /// For HLSL, a constant buffer of three `u32`s: the number of workgroups along each axis.
+    GroupCount,
 }
 
 /// Writes an entry point, or says why the target is out of its reach.
@@ -78,8 +84,10 @@ fn declared_slots(module: &Module, entry: usize) -> Vec<Slot> {
         }
     }
     let slot = |(role, global)| {
-        let naga::GlobalVariable { binding, .. } = &variables[global];
-        binding.map(|binding| Slot { role, group: binding.group, index: binding.binding })
+        let naga::GlobalVariable { binding, space, .. } = &variables[global];
+        let writable =
+            matches!(space, naga::AddressSpace::Storage { access } if access.contains(naga::StorageAccess::STORE));
+        binding.map(|binding| Slot { role, group: binding.group, index: binding.binding, writable })
     };
     roles.into_iter().filter_map(slot).collect()
 }
