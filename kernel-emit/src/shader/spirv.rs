@@ -21,7 +21,6 @@ pub(super) fn write(module: &Module, entry: usize) -> Result<Artifact, Diagnosti
             },
         )
     };
-    let guarded = BoundsCheckPolicy::ReadZeroSkipWrite;
     let options = Options {
         lang_version: (1, 3),
         flags: WriterFlags::CLAMP_FRAG_DEPTH,
@@ -29,10 +28,10 @@ pub(super) fn write(module: &Module, entry: usize) -> Result<Artifact, Diagnosti
         binding_map: bindings.map(same_place).collect(),
         capabilities: None,
         bounds_check_policies: BoundsCheckPolicies {
-            index: guarded,
-            buffer: guarded,
-            image_load: guarded,
-            binding_array: guarded,
+            index: BoundsCheckPolicy::Restrict,
+            buffer: BoundsCheckPolicy::Restrict,
+            image_load: BoundsCheckPolicy::ReadZeroSkipWrite,
+            binding_array: BoundsCheckPolicy::Restrict,
         },
         zero_initialize_workgroup_memory: ZeroInitializeWorkgroupMemoryMode::Polyfill,
         force_loop_bounding: true,

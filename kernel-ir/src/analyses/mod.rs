@@ -2,6 +2,7 @@
 
 mod capabilities;
 mod limits;
+pub mod loops;
 pub mod operands;
 mod overrides;
 pub mod reach;
