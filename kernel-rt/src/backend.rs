@@ -9,10 +9,13 @@ use std::sync::Arc;
 
 pub use crate::argument::{Uniform, Value};
 pub use crate::sequence::{Step, StoredLaunch};
-use crate::{Argument, Device, Error, Kernel};
+use crate::{Argument, Device, Error, ErrorKind, Kernel};
 
 /// A backend's own handle to one allocation.
 pub type Memory = dyn Any + Send + Sync;
+
+/// Values for a kernel's overrides, by name.
+pub type Overrides = Arc<[(String, f64)]>;
 
 /// Runs a recorded sequence once more.
 pub type Replay = Box<dyn FnMut() -> Result<(), Error> + Send>;
@@ -45,6 +48,17 @@ pub trait Backend: Any + Send + Sync {
     /// Queues a launch.
     fn launch(&self, launch: &Launch<'_>) -> Result<(), Error>;
 
+    /// Whether [`Self::launch`] takes [`Launch::indirect`]. If not, the counts are downloaded for it.
+    fn launches_indirectly(&self) -> bool {
+        false
+    }
+
+    /// The workgroup size of `kernel` under these overrides, which its launches then carry.
+    fn workgroup_size(&self, _kernel: &'static Kernel, _overrides: &Overrides) -> Result<[u32; 3], Error> {
+        let why = "only wgpu takes overrides at run time: name a variant with these values in kernels.toml";
+        Err(Error::new(ErrorKind::Unsupported, why))
+    }
+
     /// Waits for all queued work.
     fn wait(&self) -> Result<(), Error>;
 
@@ -65,6 +79,10 @@ pub struct Launch<'a> {
     pub groups: [u32; 3],
     /// One for each of the kernel's bindings. A uniform has exactly its type's size.
     pub arguments: &'a [Argument<'a>],
+    /// Memory that starts with the number of workgroups along each axis, in place of `groups`.
+    pub indirect: Option<&'a Region>,
+    /// The values from [`Device::with_overrides`].
+    pub overrides: Option<&'a Overrides>,
 }
 
 /// A stretch of one allocation, which it keeps alive.

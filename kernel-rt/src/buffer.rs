@@ -15,7 +15,7 @@ use crate::{Codec, Device, Error};
 ///
 /// `T` alone decides its bytes. If `T` ends in an array of run-time size, the buffer holds one value.
 pub struct Buffer<T> {
-    region: Region,
+    pub(crate) region: Region,
     element: PhantomData<fn(T) -> T>,
 }
 

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::backend::{Backend, Launch, Memory, Region, Value};
+use crate::backend::{Backend, Launch, Memory, Overrides, Region, Value};
 use crate::codec::{encode_slice, not_one_value};
 use crate::cpu::{Cpu, HostMemory};
 use crate::record::{Access, Binding, Stage};
@@ -16,6 +16,7 @@ use crate::{Argument, Buffer, Codec, CpuOptions, Error, ErrorKind, Grid, Kernel,
 #[derive(Clone)]
 pub struct Device {
     pub(crate) backend: Arc<dyn Backend>,
+    overrides: Option<Overrides>,
 }
 
 impl Device {
@@ -39,7 +40,16 @@ impl Device {
 
     /// A device of a kind that another crate implements.
     pub fn new(backend: impl Backend) -> Self {
-        Self { backend: Arc::new(backend) }
+        Self { backend: Arc::new(backend), overrides: None }
+    }
+
+    /// The same device, on which launches give their WGSL overrides these values. A `bool` is 0 or 1.
+    ///
+    /// Only wgpu can do that, as it compiles kernels at run time. Elsewhere those launches fail.
+    #[must_use]
+    pub fn with_overrides(&self, values: &[(&str, f64)]) -> Self {
+        let overrides: Overrides = values.iter().map(|&(name, value)| (name.to_owned(), value)).collect();
+        Self { backend: self.backend.clone(), overrides: Some(overrides).filter(|values| !values.is_empty()) }
     }
 
     /// The backend, if it is a `B`.
@@ -121,9 +131,20 @@ impl Device {
     /// If the device cannot run the kernel, an argument or the grid does not fit, or the kernel faults.
     pub fn launch(&self, kernel: &'static Kernel, grid: Grid, arguments: &[Argument<'_>]) -> Result<(), Error> {
         match self.check_launch(kernel, grid, arguments)? {
-            Some(launch) => self.backend.launch(&launch).map_err(|error| error.in_kernel(kernel)),
+            Some(launch) => self.issue(&launch).map_err(|error| error.in_kernel(kernel)),
             None => Ok(()),
         }
+    }
+
+    /// Gives the backend a launch that was checked.
+    pub(crate) fn issue(&self, launch: &Launch<'_>) -> Result<(), Error> {
+        let Some(counts) = launch.indirect.filter(|_| !self.backend.launches_indirectly()) else {
+            return self.backend.launch(launch);
+        };
+        let mut bytes = [[0; 4]; 3];
+        self.backend.read(&Region { size: Grid::COUNT_BYTES, ..counts.clone() }, bytes.as_flattened_mut())?;
+        let groups = Grid::groups(bytes.map(u32::from_le_bytes)).groups_of(launch.kernel)?;
+        if groups.contains(&0) { Ok(()) } else { self.backend.launch(&Launch { groups, indirect: None, ..*launch }) }
     }
 
     /// Waits for all the work so far.
@@ -144,9 +165,9 @@ impl Device {
     /// # Errors
     /// If an argument or the grid does not fit.
     pub fn check_launch<'a>(
-        &self,
+        &'a self,
         kernel: &'static Kernel,
-        grid: Grid,
+        grid: Grid<'a>,
         arguments: &'a [Argument<'a>],
     ) -> Result<Option<Launch<'a>>, Error> {
         if kernel.stage != Stage::Compute {
@@ -161,11 +182,35 @@ impl Device {
                 Error::new(error.kind(), format!("`{}` {}", binding.name, error.message())).in_kernel(kernel)
             })?;
         }
-        let groups = grid.groups_of(kernel)?;
+        if let Some(counts) = grid.counts {
+            self.check_counts(counts, arguments).map_err(|error| error.in_kernel(kernel))?;
+        }
+        let groups = match &self.overrides {
+            None => grid.groups_of(kernel)?,
+            Some(overrides) => {
+                let size = self.backend.workgroup_size(kernel, overrides).map_err(|error| error.in_kernel(kernel))?;
+                grid.groups_of(&Kernel { workgroup_size: size, ..*kernel })?
+            }
+        };
         if groups.contains(&0) {
             return self.supports(kernel).map(|()| None);
         }
-        Ok(Some(Launch { kernel, groups, arguments }))
+        Ok(Some(Launch { kernel, groups, arguments, indirect: grid.counts, overrides: self.overrides.as_ref() }))
+    }
+
+    fn check_counts(&self, counts: &Region, arguments: &[Argument]) -> Result<(), Error> {
+        let overwrites = |argument: &Argument| {
+            argument.writable && matches!(argument.value, Value::Buffer(region) if region.shares_memory_with(counts))
+        };
+        if counts.device != *self {
+            Err(Error::invalid("the grid is in a buffer of another device"))
+        } else if counts.size < Grid::COUNT_BYTES || !counts.offset.is_multiple_of(4) {
+            Err(Error::invalid("a buffer that holds a grid must start with three `u32`s"))
+        } else if arguments.iter().any(overwrites) {
+            Err(Error::invalid("the grid is in a buffer that the launch writes"))
+        } else {
+            Ok(())
+        }
     }
 
     fn check_argument(&self, binding: &Binding, argument: &Argument, earlier: &[Argument]) -> Result<(), Error> {
@@ -216,7 +261,7 @@ impl Device {
     }
 
     fn whole<T>(&self, memory: Arc<Memory>, size: usize) -> Buffer<T> {
-        Buffer::new(Region { memory, device: self.clone(), offset: 0, size })
+        Buffer::new(Region { memory, device: Self { backend: self.backend.clone(), overrides: None }, offset: 0, size })
     }
 }
 

@@ -1,23 +1,37 @@
 //! How many invocations a launch runs.
 
-use crate::{Error, ErrorKind, Kernel};
+use std::fmt;
+
+use crate::backend::Region;
+use crate::{Buffer, Error, ErrorKind, Kernel};
 
 /// The size of a launch, along up to three axes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Grid {
+#[derive(Clone, Copy)]
+pub struct Grid<'a> {
     extent: [i128; 3],
     in_threads: bool,
+    pub(crate) counts: Option<&'a Region>,
 }
 
-impl Grid {
+impl<'a> Grid<'a> {
+    /// The bytes of a grid in a buffer.
+    pub(crate) const COUNT_BYTES: usize = 12;
+
     /// At least this many invocations: `n`, `[x, y]` or `[x, y, z]`, rounded up to whole workgroups.
     pub fn threads(extent: impl Extent) -> Self {
-        Self { extent: extent.axes(), in_threads: true }
+        Self { extent: extent.axes(), in_threads: true, counts: None }
     }
 
     /// This many workgroups: `n`, `[x, y]` or `[x, y, z]`.
     pub fn groups(extent: impl Extent) -> Self {
-        Self { extent: extent.axes(), in_threads: false }
+        Self { extent: extent.axes(), in_threads: false, counts: None }
+    }
+
+    /// As many workgroups as the three `u32`s at the start of `counts` say once the earlier launches have run.
+    ///
+    /// On wgpu the host does not wait for them, and each must be within the device's limit, at least 65,535.
+    pub fn indirect<T>(counts: &'a Buffer<T>) -> Self {
+        Self { counts: Some(counts.region()), ..Self::groups(1) }
     }
 
     /// The number of `kernel`'s workgroups along each axis. Their product fits in an `i64`.
@@ -37,6 +51,15 @@ impl Grid {
         match groups.iter().map(|&count| u128::from(count)).product::<u128>() >> 63 {
             0 => Ok(groups),
             _ => Err(refuse(ErrorKind::Limit, "has 2^63 workgroups or more")),
+        }
+    }
+}
+
+impl fmt::Debug for Grid<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.counts {
+            Some(_) => f.write_str("Grid::indirect(..)"),
+            None => write!(f, "Grid::{}({:?})", if self.in_threads { "threads" } else { "groups" }, self.extent),
         }
     }
 }

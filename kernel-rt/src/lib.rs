@@ -11,21 +11,31 @@ mod buffer;
 mod code;
 pub mod codec;
 mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
 mod device;
 mod error;
+#[cfg(any(feature = "cuda", feature = "wgpu"))]
+mod gpu;
 mod grid;
 mod narrow;
 pub mod record;
 mod select;
 mod sequence;
+#[cfg(feature = "wgpu")]
+mod webgpu;
 
 pub use argument::Argument;
 pub use buffer::{Buffer, BufferRange, BufferRangeMut};
 pub use codec::{Codec, Padded};
 pub use cpu::{CpuForm, CpuOptions};
+#[cfg(feature = "cuda")]
+pub use cudarc;
 pub use device::Device;
 pub use error::{Error, ErrorKind};
 pub use grid::{Extent, Grid};
 pub use narrow::{bf16, f16};
 pub use record::Kernel;
 pub use sequence::{Recorder, Recording, Sequence};
+#[cfg(feature = "wgpu")]
+pub use {webgpu::Encoder, wgpu};

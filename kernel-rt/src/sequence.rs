@@ -1,6 +1,6 @@
 //! Launches and copies that are checked once and run many times.
 
-use crate::backend::{Launch, Region, Replay, Value};
+use crate::backend::{Launch, Overrides, Region, Replay, Value};
 use crate::{Argument, Buffer, Device, Error, Grid, Kernel};
 
 /// Takes launches to run later. The `record` method of a generated launch struct calls this.
@@ -43,6 +43,8 @@ pub struct StoredLaunch {
     kernel: &'static Kernel,
     groups: [u32; 3],
     arguments: Vec<StoredArgument>,
+    indirect: Option<Region>,
+    overrides: Option<Overrides>,
 }
 
 enum StoredArgument {
@@ -61,7 +63,8 @@ impl StoredLaunch {
                 }
             })
             .collect();
-        visit(&Launch { kernel: self.kernel, groups: self.groups, arguments: &arguments })
+        let (indirect, overrides) = (self.indirect.as_ref(), self.overrides.as_ref());
+        visit(&Launch { kernel: self.kernel, groups: self.groups, arguments: &arguments, indirect, overrides })
     }
 }
 
@@ -94,13 +97,17 @@ impl Recording {
 impl Recorder for Recording {
     fn record(&mut self, kernel: &'static Kernel, grid: Grid, arguments: &[Argument<'_>]) -> Result<(), Error> {
         self.device.supports(kernel)?;
-        let Some(Launch { groups, .. }) = self.device.check_launch(kernel, grid, arguments)? else { return Ok(()) };
+        let Some(Launch { groups, indirect, overrides, .. }) = self.device.check_launch(kernel, grid, arguments)?
+        else {
+            return Ok(());
+        };
         let store = |argument: &Argument| match argument.value {
             Value::Uniform(uniform) => StoredArgument::Uniform(uniform.to_vec()),
             Value::Buffer(region) => StoredArgument::Buffer { region: region.clone(), writable: argument.writable },
         };
         let arguments = arguments.iter().map(store).collect();
-        self.steps.push(Step::Launch(StoredLaunch { kernel, groups, arguments }));
+        let (indirect, overrides) = (indirect.cloned(), overrides.cloned());
+        self.steps.push(Step::Launch(StoredLaunch { kernel, groups, arguments, indirect, overrides }));
         Ok(())
     }
 }
@@ -114,12 +121,12 @@ impl Sequence {
         if let Some(replay) = &mut self.replay {
             return replay();
         }
-        let backend = &self.recording.device.backend;
+        let device = &self.recording.device;
         self.recording.steps.iter().try_for_each(|step| match step {
             Step::Launch(stored) => {
-                stored.with(|launch| backend.launch(launch)).map_err(|error| error.in_kernel(stored.kernel))
+                stored.with(|launch| device.issue(launch)).map_err(|error| error.in_kernel(stored.kernel))
             }
-            Step::Copy { from, to } => backend.copy(from, to),
+            Step::Copy { from, to } => device.backend.copy(from, to),
         })
     }
 }
