@@ -10,6 +10,7 @@ mod intrinsic;
 mod module;
 mod pointers;
 mod specialize;
+pub mod ssa;
 mod validate;
 pub mod wgsl;
 

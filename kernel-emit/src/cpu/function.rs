@@ -1,0 +1,237 @@
+//! One form of a kernel as a Rust function: its prologue and its control flow.
+//!
+//! `vN` is the value `N`: a scalar if it is uniform, its first lane if it is strided, and otherwise a vector.
+//! `wN` is a uniform or strided value as a vector.
+
+use kernel_ir::ssa::{
+    Builtin, Clusters, If, Kernel, Loop, Op, Shape, Space, Statement, Type, Value, Variances, Vectorized,
+};
+
+use super::operation::{literal, scalar_type};
+
+/// Each memory starts on its own cache line.
+const MEMORY_ALIGNMENT: usize = 64;
+
+pub(super) struct Function {
+    pub(super) text: String,
+    pub(super) scratch_bytes: usize,
+}
+
+pub(super) struct Writer<'a> {
+    pub(super) kernel: &'a Kernel,
+    pub(super) variances: Variances,
+    text: String,
+    /// For each value, whether its `wN` is in scope.
+    is_widened: Vec<bool>,
+    widened: Vec<Value>,
+}
+
+/// Appends a formatted line.
+macro_rules! emit {
+    ($writer:expr, $($format:tt)*) => {{
+        let line = format!($($format)*);
+        $writer.push(&line)
+    }};
+}
+pub(super) use emit;
+
+impl Function {
+    pub(super) fn write(code: &Vectorized, width: u32) -> Self {
+        let kernel = &code.kernel;
+        let mut writer = Writer {
+            kernel,
+            variances: Variances::of_vector_code(kernel, width),
+            text: String::new(),
+            is_widened: vec![false; kernel.values.len()],
+            widened: Vec::new(),
+        };
+        writer
+            .push("unsafe extern \"C\" fn run(launch: *const Launch, scratch: *mut u8, first: u64, end: u64) -> u32 {");
+        let scratch_bytes = writer.declare_memories();
+        let is_per_group =
+            |&value: &Value| matches!(kernel[value].op, Op::Builtin(Builtin::GroupId(_) | Builtin::MergedGroups));
+        let (per_group, per_launch): (Vec<_>, Vec<_>) =
+            kernel.floating_values(&kernel.body).into_iter().partition(is_per_group);
+        writer.push("let groups = (*launch).groups;\nlet mut walk = Walk::new(groups, first, end);");
+        per_launch.into_iter().for_each(|value| writer.declare_floating(value));
+        emit!(writer, "while walk.advance(groups, {}) {{", code.merged_groups);
+        per_group.into_iter().for_each(|value| writer.declare_floating(value));
+        writer.block(&kernel.body, &[], (&[], &[]));
+        writer.push("}\n0\n}");
+        Self { text: writer.text, scratch_bytes }
+    }
+}
+
+impl Writer<'_> {
+    pub(super) fn push(&mut self, line: &str) {
+        self.text.push_str(line);
+        self.text.push('\n');
+    }
+
+    /// Names each memory's address, and returns the bytes that the thread's own memories take.
+    fn declare_memories(&mut self) -> usize {
+        let kernel = self.kernel;
+        for index in 0..kernel.memories.iter().take_while(|memory| memory.is_buffer()).count() {
+            emit!(self, "let m{index} = (*(*launch).bindings.add({index})).address;");
+            emit!(self, "let m{index}_bytes = (*(*launch).bindings.add({index})).bytes as u32;");
+        }
+        let mut scratch = 0;
+        for memory in kernel.used_memories().into_iter().filter(|&memory| !kernel[memory].is_buffer()) {
+            if let Space::Table(cells) = &kernel[memory].space {
+                let bits = 8 * kernel[memory].cell;
+                emit!(self, "static TABLE_{memory}: [u{bits}; {}] = {cells:?};", cells.len());
+                emit!(self, "let {memory} = &raw const TABLE_{memory} as *mut u8;");
+            } else {
+                emit!(self, "let {memory} = scratch.add({scratch});");
+                scratch += (kernel[memory].bytes as usize).next_multiple_of(MEMORY_ALIGNMENT);
+            }
+        }
+        scratch
+    }
+
+    fn declare_floating(&mut self, value: Value) {
+        let ty = self.kernel[value].ty;
+        let expression = match self.kernel[value].op {
+            Op::Builtin(Builtin::GroupId(axis)) => format!("walk.group[{axis}]"),
+            Op::Builtin(Builtin::GroupCount(axis)) => format!("groups[{axis}]"),
+            Op::Builtin(Builtin::MergedGroups) => "walk.merged".to_owned(),
+            Op::Builtin(_) => "0u32".to_owned(),
+            Op::Length(memory) => format!("{memory}_bytes"),
+            Op::Field(memory, 2, index) => format!("({memory} as *const u16).add({index}).read_unaligned() as u32"),
+            Op::Field(memory, _, index) => {
+                format!("({memory} as *const {}).add({index}).read_unaligned()", scalar_type(ty))
+            }
+            _ => return,
+        };
+        emit!(self, "let {value} = {expression};");
+    }
+
+    pub(super) fn is_vector(&self, value: Value) -> bool {
+        matches!(self.variances.shape(value), Shape::Computed | Shape::Loaded)
+    }
+
+    pub(super) fn is_uniform(&self, value: Value) -> bool {
+        self.variances.shape(value) == Shape::Uniform
+    }
+
+    /// The value of the first lane.
+    pub(super) fn scalar(&mut self, value: Value) -> String {
+        match self.kernel[value].op {
+            Op::Constant(bits) => literal(self.kernel[value].ty, bits),
+            Op::Undefined => literal(self.kernel[value].ty, 0),
+            _ if self.is_vector(value) => format!("{}[0]", self.lanes(value)),
+            _ => value.to_string(),
+        }
+    }
+
+    pub(super) fn vector(&mut self, value: Value) -> String {
+        if self.is_vector(value) {
+            return value.to_string();
+        }
+        let name = format!("w{}", value.index());
+        if !std::mem::replace(&mut self.is_widened[value.index()], true) {
+            self.widened.push(value);
+            let (scalar, ty) = (self.scalar(value), self.kernel[value].ty);
+            match self.variances.shape(value) {
+                Shape::Strided { step, .. } => emit!(self, "let {name} = strided({scalar}, {});", step as u32),
+                _ if ty.bits() == 64 => emit!(self, "let {name} = [{scalar}; LANES];"),
+                _ => emit!(self, "let {name} = splat_{}({scalar});", scalar_type(ty)),
+            }
+        }
+        name
+    }
+
+    /// The value as an array.
+    pub(super) fn lanes(&mut self, value: Value) -> String {
+        let (vector, ty) = (self.vector(value), self.kernel[value].ty);
+        if ty.bits() == 64 { vector } else { format!("lanes_{}({vector})", scalar_type(ty)) }
+    }
+
+    /// A value in the form in which `receiver` is held.
+    fn held_like(&mut self, value: Value, receiver: Value) -> String {
+        if self.is_vector(receiver) { self.vector(value) } else { self.scalar(value) }
+    }
+
+    fn assign(&mut self, receivers: &[Value], values: &[Value]) {
+        let texts: Vec<_> =
+            values.iter().zip(receivers).map(|(&value, &receiver)| self.held_like(value, receiver)).collect();
+        // A value that is also assigned here must be read first.
+        if values.iter().any(|value| receivers.contains(value)) {
+            receivers.iter().zip(&texts).for_each(|(receiver, text)| emit!(self, "let next_{receiver} = {text};"));
+            receivers.iter().for_each(|receiver| emit!(self, "{receiver} = next_{receiver};"));
+        } else {
+            receivers.iter().zip(&texts).for_each(|(receiver, text)| emit!(self, "{receiver} = {text};"));
+        }
+    }
+
+    /// Writes a block in a scope that the caller has opened, and then hands `values` to `receivers`.
+    /// `results` are those of the loop whose body it is.
+    fn block(&mut self, block: &[Statement], results: &[Value], (receivers, values): (&[Value], &[Value])) {
+        let outer = self.widened.len();
+        let clusters = Clusters::find(self.kernel, block, &|cluster| self.transposes(cluster));
+        for (position, statement) in block.iter().enumerate() {
+            match (clusters.at(position), statement) {
+                (Some(Some(cluster)), _) => self.cluster(cluster),
+                (Some(None), _) | (_, Statement::Barrier(_)) => {}
+                (_, Statement::Let(value)) => self.define(*value),
+                (_, Statement::Store(access, value)) => self.store(*access, *value),
+                (_, Statement::Check(ok, site)) => {
+                    let ok = if self.is_vector(*ok) { format!("all({ok})") } else { self.scalar(*ok) };
+                    emit!(self, "if !{ok} {{ std::hint::cold_path(); return {}; }}", site + 1);
+                }
+                (_, Statement::If(choice)) => self.choose(choice),
+                (_, Statement::Loop(repeat)) => self.repeat(repeat),
+                (_, Statement::Exit(condition, values)) => {
+                    emit!(self, "if {} {{", self.scalar(*condition));
+                    self.block(&[], &[], (results, values));
+                    self.push("break;\n}");
+                }
+            }
+        }
+        self.assign(receivers, values);
+        self.widened.drain(outer..).for_each(|value| self.is_widened[value.index()] = false);
+    }
+
+    fn define(&mut self, value: Value) {
+        let expression = match self.kernel[value].op {
+            Op::Load(access) => self.load(value, access),
+            Op::Atomic(atomic, access) => self.atomic(value, atomic, access),
+            _ => self.operation(value),
+        };
+        emit!(self, "let {value} = {expression};");
+    }
+
+    fn declare(&mut self, values: &[Value]) {
+        for &value in values {
+            let ty = match self.kernel[value].ty {
+                ty if !self.is_vector(value) => scalar_type(ty),
+                Type::Bool => "Mask",
+                Type::I32 => "U32",
+                Type::F32 => "F32",
+                Type::I64 => "[u64; LANES]",
+                Type::F64 => "[f64; LANES]",
+            };
+            emit!(self, "let mut {value}: {ty};");
+        }
+    }
+
+    fn choose(&mut self, choice: &If) {
+        self.declare(&choice.results);
+        emit!(self, "if {} {{", self.scalar(choice.condition));
+        for (arm, end) in choice.arms.iter().zip(["} else {", "}"]) {
+            self.block(&arm.block, &[], (&choice.results, &arm.yields));
+            self.push(end);
+        }
+    }
+
+    fn repeat(&mut self, repeat: &Loop) {
+        let parameters: Vec<_> = repeat.carried.iter().map(|it| it.parameter).collect();
+        let (first, next): (Vec<_>, Vec<_>) = repeat.carried.iter().map(|it| (it.first, it.next)).unzip();
+        self.declare(&repeat.results);
+        self.declare(&parameters);
+        self.assign(&parameters, &first);
+        self.push("loop {");
+        self.block(&repeat.body, &repeat.results, (&parameters, &next));
+        self.push("}");
+    }
+}

@@ -1,0 +1,124 @@
+//! The `cpu` target: Rust source that runs one invocation per SIMD lane.
+//!
+//! A kernel is written in up to three forms, of which the target's architecture and the runtime pick one:
+//!
+//! | Form | On x86-64 | Elsewhere |
+//! |---|---|---|
+//! | 16 lanes, fast | AVX-512 | left out |
+//! | 8 lanes, fast | AVX2 | portable vectors |
+//! | 8 lanes, compact | portable vectors | left out |
+//!
+//! The code calls the support crate in `simd/`, and cannot panic.
+
+mod atomic;
+mod function;
+mod memory;
+mod operation;
+
+use kernel_ir::ssa::{self, Effort, Kernel, Machine};
+
+use self::function::Function;
+
+/// The name by which the generated code knows its support crate.
+pub const SUPPORT_CRATE: &str = "kernel_simd";
+
+/// The source of the support crate. Compile it as an rlib; it adds nothing to link.
+pub const SUPPORT_SOURCE: &str = concat!(
+    "#![allow(warnings)]\n#[macro_use] pub mod common {\n",
+    include_str!("../../simd/common.rs"),
+    "}\n#[cfg(target_arch = \"x86_64\")] pub mod avx2 {\n",
+    include_str!("../../simd/avx2.rs"),
+    "}\n#[cfg(target_arch = \"x86_64\")] pub mod avx512 {\n",
+    include_str!("../../simd/avx512.rs"),
+    "}\npub mod portable {\n",
+    include_str!("../../simd/portable.rs"),
+    "}\n",
+);
+
+/// What rustc needs for the support crate and for the generated code, which counts on integers that wrap.
+pub const RUSTC_FLAGS: &[&str] = &[
+    "--edition=2024",
+    "--cap-lints=allow",
+    "-Copt-level=2",
+    "-Coverflow-checks=off",
+    "-Cdebug-assertions=off",
+    "-Cdebuginfo=0",
+    "-Ccodegen-units=1",
+    "-Cembed-bitcode=no",
+    "-Cno-vectorize-loops",
+];
+
+/// The version of the contract with the runtime.
+const ABI: u32 = 1;
+/// About how many of one invocation's operations a core does in a cycle.
+const OPERATIONS_PER_CYCLE: u64 = 8;
+
+const AVX512: Machine = Machine { width: 16, registers: 32, effort: Effort::Fast };
+const AVX2: Machine = Machine { width: 8, registers: 16, effort: Effort::Fast };
+const FALLBACK: Machine = Machine { effort: Effort::Compact, ..AVX2 };
+
+const X86: &str = "target_arch = \"x86_64\"";
+const AVX512_FEATURES: &str = "avx512f,avx512bw,avx512dq,avx512vl,avx512cd,bmi1,bmi2,lzcnt";
+const AVX2_FEATURES: &str = "avx2,fma,f16c,bmi1,bmi2,lzcnt";
+
+/// Writes a crate that exports each kernel's program under its symbol.
+pub fn write(kernels: &[(&str, &Kernel)]) -> String {
+    let mut source = String::from("#![allow(warnings, arithmetic_overflow)]\n");
+    for (symbol, kernel) in kernels {
+        source += &module(symbol, kernel);
+    }
+    source
+}
+
+fn module(symbol: &str, kernel: &Kernel) -> String {
+    let has_avx512 = format!("all({X86}, not(skip_avx512))");
+    let has_avx2 = format!("all({X86}, not(skip_avx2))");
+    let (mut forms, mut scratch) = (String::new(), 0);
+    let mut form = |name: &str, machine, condition: &str, prelude: &str, features: &str| {
+        let function = Function::write(&ssa::vectorize(kernel, machine)?, machine.width);
+        scratch = scratch.max(function.scratch_bytes);
+        forms += &format!(
+            "#[cfg({condition})]\nmod {name} {{\n{prelude}\n#[cfg_attr({X86}, {features})]\npub {}}}\n",
+            function.text
+        );
+        Some(())
+    };
+    let enable = |features| format!("target_feature(enable = \"{features}\")");
+    let import = |condition: &str, set| format!("#[cfg({condition})] use {SUPPORT_CRATE}::{set}::*;");
+    let has_wide = form("wide", AVX512, &has_avx512, &import(X86, "avx512"), &enable(AVX512_FEATURES)).is_some();
+    let narrow_imports = import(X86, "avx2") + &import(&format!("not({X86})"), "portable");
+    form("narrow", AVX2, &format!("any(not({X86}), not(skip_avx2))"), &narrow_imports, &enable(AVX2_FEATURES));
+    form("compact", FALLBACK, X86, &import(X86, "portable"), "");
+
+    let choice = |name: &str, condition: &str, form: &str, otherwise: &str| {
+        format!(
+            "#[cfg({condition})] const {name}: Option<Run> = Some({form}::run);\n\
+             #[cfg(not({condition}))] const {name}: Option<Run> = {otherwise};\n"
+        )
+    };
+    let choices = [
+        choice("PORTABLE", X86, "compact", "Some(narrow::run)"),
+        choice("AVX2", &has_avx2, "narrow", "None"),
+        if has_wide {
+            choice("AVX512", &has_avx512, "wide", "None")
+        } else {
+            choice("AVX512", &has_avx2, "narrow", "None")
+        },
+    ];
+    let buffers = kernel.memories.iter().take_while(|memory| memory.is_buffer());
+    let needs: Vec<_> = buffers
+        .map(|it| format!("Need {{ min_bytes: {}, written: {} }}", it.bytes, u32::from(it.is_writable())))
+        .collect();
+    let work = ssa::work_per_invocation(kernel).map(|work| work.saturating_mul(kernel.invocations().into()));
+    let cost = work.map_or(u32::MAX, |work| u32::try_from(work / OPERATIONS_PER_CYCLE + 1).unwrap_or(u32::MAX - 1));
+    format!(
+        "mod {symbol} {{\nuse {SUPPORT_CRATE}::common::*;\n{forms}{choices}\
+         static NEEDS: [Need; {count}] = [{needs}];\n\
+         static PROGRAM: Program = Program {{ abi: {ABI}, binding_count: {count}, bindings: NEEDS.as_ptr(), \
+         scratch_bytes: {scratch}, cost: {cost}, forms: [PORTABLE, AVX2, AVX512] }};\n\
+         #[unsafe(no_mangle)]\npub extern \"C\" fn {symbol}() -> *const Program {{ &PROGRAM }}\n}}\n",
+        choices = choices.concat(),
+        count = needs.len(),
+        needs = needs.join(", "),
+    )
+}

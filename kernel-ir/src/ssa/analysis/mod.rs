@@ -1,0 +1,12 @@
+//! Facts about code, which change nothing.
+
+mod cluster;
+pub(super) mod cost;
+mod counter;
+mod variance;
+
+pub use self::cluster::{Cluster, Clusters};
+pub use self::cost::work_per_invocation;
+pub(super) use self::counter::{Counter, carried_range, step_of};
+pub use self::variance::{Shape, Variances};
+pub(super) use self::variance::{Sources, Variance};

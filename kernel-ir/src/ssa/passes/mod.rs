@@ -1,0 +1,15 @@
+//! Passes over what one invocation does. Each takes a body and returns a new one.
+
+mod dead;
+mod expand;
+mod fuse;
+mod promote;
+mod unroll;
+mod zero;
+
+pub(super) use self::dead::remove_dead_code;
+pub(super) use self::expand::{Expansion, expand};
+pub(super) use self::fuse::fuse;
+pub(super) use self::promote::promote;
+pub(super) use self::unroll::{can_unroll, unroll};
+pub(super) use self::zero::zero_workgroup_memory;
