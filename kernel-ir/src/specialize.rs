@@ -36,7 +36,7 @@ impl SpecializeError {
         match self {
             Self::Unknown { name, known } => {
                 let error = Diagnostic::error(kernel_source::Span::default(), format!("there is no override `{name}`"));
-                if known.is_empty() { error } else { error.help(format!("the overrides are `{}`", known.join("`, `"))) }
+                error.help(kernel_source::suggest(name, known))
             }
             Self::Missing(declared) => {
                 Diagnostic::error(declared.span, format!("override `{}` has no value", declared.name))
@@ -151,7 +151,11 @@ fn explain(
         }
         PipelineConstantError::ValidationError(error) => {
             // Its handles are those of a compacted module, so only its words and place are of use.
-            validate::explain(&naga::Module::default(), module.sources.text(), &error)
+            let mut diagnostic = validate::explain(&naga::Module::default(), module.sources.text(), &error);
+            if !diagnostic.span().is_known() {
+                diagnostic.labels[0].span = span;
+            }
+            diagnostic
         }
         error => Diagnostic::error(span, format!("an override expression in `{name}` has no value: {error}")),
     };

@@ -1,5 +1,7 @@
 //! What can be bound to an entry point.
 
+use std::fmt;
+
 use super::{Scalar, Type, Variable};
 
 /// A variable that one entry point uses.
@@ -30,6 +32,42 @@ pub enum ResourceType {
         /// Whether it compares depths.
         comparison: bool,
     },
+}
+
+/// Prints the variable's type as WGSL spells it.
+impl fmt::Display for ResourceType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let texture = match self {
+            Self::Uniform(ty) | Self::Storage { ty, .. } => return ty.fmt(f),
+            Self::Sampler { comparison } => {
+                return f.write_str(if *comparison { "sampler_comparison" } else { "sampler" });
+            }
+            Self::Texture(texture) => texture,
+        };
+        let samples = if texture.multisampled { "multisampled_" } else { "" };
+        let shape = match texture.dimension {
+            TextureDimension::D1 => "1d",
+            TextureDimension::D2 => "2d",
+            TextureDimension::D2Array => "2d_array",
+            TextureDimension::D3 => "3d",
+            TextureDimension::Cube => "cube",
+            TextureDimension::CubeArray => "cube_array",
+        };
+        match texture.kind {
+            TextureKind::Sampled { scalar, .. } => write!(f, "texture_{samples}{shape}<{}>", scalar.name()),
+            TextureKind::Depth => write!(f, "texture_depth_{samples}{shape}"),
+            TextureKind::Storage { format, read, write } => {
+                let access = if read && write {
+                    "read_write"
+                } else if write {
+                    "write"
+                } else {
+                    "read"
+                };
+                write!(f, "texture_storage_{shape}<{}, {access}>", format.0)
+            }
+        }
+    }
 }
 
 /// The type of a texture.

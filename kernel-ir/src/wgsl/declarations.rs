@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kernel_source::Span;
 use naga::common::wgsl::ToWgsl;
 use naga::{
-    AddressSpace, ArraySize, Expression, Handle, ImageClass, ImageDimension, Literal, StorageAccess, TypeInner,
+    AddressSpace, Arena, ArraySize, Expression, Handle, ImageClass, ImageDimension, Literal, StorageAccess, TypeInner,
 };
 
 use super::outline::Outline;
@@ -84,19 +84,30 @@ impl<'a> Types<'a> {
     pub(super) fn constant(&self, ty: Handle<naga::Type>, init: Handle<Expression>) -> Option<(Type, Value)> {
         let ty = self.get(ty)?;
         let mut scalars = Vec::new();
-        (ty.size() <= MAX_CONSTANT_BYTES).then(|| self.flatten(init, &mut scalars))??;
+        (ty.size() <= MAX_CONSTANT_BYTES)
+            .then(|| self.flatten(&self.module.global_expressions, init, &mut scalars))??;
         let value = shape(&ty, &mut scalars.into_iter())?;
         Some((ty, value))
     }
 
-    fn flatten(&self, expression: Handle<Expression>, scalars: &mut Vec<ScalarValue>) -> Option<()> {
-        match self.module.global_expressions[expression] {
+    /// Appends the scalars of an evaluated expression.
+    pub(super) fn flatten(
+        &self,
+        arena: &Arena<Expression>,
+        expression: Handle<Expression>,
+        scalars: &mut Vec<ScalarValue>,
+    ) -> Option<()> {
+        match arena[expression] {
             Expression::Literal(literal) => scalars.push(value_of(literal)),
-            Expression::Constant(constant) => self.flatten(self.module.constants[constant].init, scalars)?,
+            Expression::Constant(constant) => {
+                self.flatten(&self.module.global_expressions, self.module.constants[constant].init, scalars)?
+            }
             Expression::ZeroValue(ty) => zeros(&self.get(ty)?, scalars),
-            Expression::Splat { size, value } => (0..u8::from(size)).try_for_each(|_| self.flatten(value, scalars))?,
+            Expression::Splat { size, value } => {
+                (0..u8::from(size)).try_for_each(|_| self.flatten(arena, value, scalars))?
+            }
             Expression::Compose { ref components, .. } => {
-                components.iter().try_for_each(|&component| self.flatten(component, scalars))?;
+                components.iter().try_for_each(|&component| self.flatten(arena, component, scalars))?;
             }
             _ => return None,
         }

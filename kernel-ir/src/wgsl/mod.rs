@@ -2,6 +2,7 @@
 
 mod aliasing;
 mod declarations;
+mod fold;
 mod layout;
 mod outline;
 mod parse;
@@ -20,11 +21,11 @@ pub fn lower(sources: &Arc<Sources>) -> Result<Module, Vec<Diagnostic>> {
     let text = sources.text();
     let outline = outline::Outline::new(text).map_err(one)?;
     let (mut naga, text) = parse::parse(text, &outline).map_err(one)?;
-    let probe = probe::Probe::new(&text, &outline);
+    let probe = probe::Probe::new(&text, sources.text().len(), &outline);
     layout::inherit_alignments(&mut naga, &outline, &probe).map_err(one)?;
     aliasing::check(&naga).map_err(one)?;
     let mut declarations = declarations::read(&naga, &outline);
-    probe.add_abstract_constants(&naga, &mut declarations.constants);
+    probe.add_abstract_constants(&mut declarations.constants);
     declarations.constants.sort_by_key(|constant| constant.span);
     Module::new(naga, sources, Language::Wgsl, declarations)
 }

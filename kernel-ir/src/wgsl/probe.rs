@@ -13,12 +13,14 @@ use crate::interface::{Constant, ScalarValue, Type, Value};
 
 pub(super) struct Probe<'a> {
     text: &'a str,
+    /// What the parser's repairs added after the file.
+    added: &'a str,
     outline: &'a Outline<'a>,
 }
 
 impl<'a> Probe<'a> {
-    pub(super) fn new(text: &'a str, outline: &'a Outline<'a>) -> Self {
-        Self { text, outline }
+    pub(super) fn new(text: &'a str, file_len: usize, outline: &'a Outline<'a>) -> Self {
+        Self { text, added: &text[file_len..], outline }
     }
 
     /// The values of the expressions, if all of them have one. An abstract number becomes an `i32` or an `f32`.
@@ -29,6 +31,7 @@ impl<'a> Probe<'a> {
                 probe.push_str(&self.text[item.text.clone()]);
             }
         }
+        probe.push_str(self.added);
         for (index, expression) in expressions.iter().enumerate() {
             _ = writeln!(probe, "var<private> {INTRINSIC_PREFIX}{index} = {expression};");
         }
@@ -48,22 +51,30 @@ impl<'a> Probe<'a> {
     }
 
     /// Adds the constants that naga dropped for having abstract types.
-    pub(super) fn add_abstract_constants(&self, module: &naga::Module, constants: &mut Vec<Constant>) {
+    pub(super) fn add_abstract_constants(&self, constants: &mut Vec<Constant>) {
         let mut items: Vec<_> = self.outline.items.iter().filter(|item| item.keyword == "const").collect();
-        if items.len() == module.constants.len() {
+        if items.len() == constants.len() {
             return;
         }
-        let kept: rustc_hash::FxHashSet<_> = module.constants.iter().map(|(_, kept)| kept.name.as_deref()).collect();
-        items.retain(|item| !kept.contains(&Some(item.name)));
+        let kept: rustc_hash::FxHashSet<_> = constants.iter().map(|kept| kept.span).collect();
+        items.retain(|item| !kept.contains(&item.span));
         let names: Vec<_> = items.iter().map(|item| item.name).collect();
         let mut values = Vec::new();
         self.widening(&names, &mut values, &mut 0);
         for (item, value) in items.into_iter().zip(values) {
-            if let Some((ty, value)) = value {
+            // naga makes an `f32` of an integer that is too large for an `i32`.
+            let is_large = value.as_ref().is_some_and(|(_, value)| has_large_float(value));
+            if let Some((ty, value)) = is_large.then(|| self.widened(item.name, "i64")).flatten().or(value) {
                 let (name, docs) = (item.name.to_owned(), item.docs.clone());
                 constants.push(Constant { name, docs, span: item.span, ty, value });
             }
         }
+    }
+
+    /// An abstract constant as a scalar or vector of this type, if it converts to that by itself.
+    fn widened(&self, name: &str, scalar: &str) -> Option<(Type, Value)> {
+        let mut types = [scalar.to_owned()].into_iter().chain((2..=4).map(|size| format!("vec{size}<{scalar}>")));
+        types.find_map(|ty| self.evaluate(&[&format!("array({name}, {ty}())[0]")])?.pop()?)
     }
 
     /// Evaluates abstract constants, and finds by halving those that need 64 bits.
@@ -78,12 +89,18 @@ impl<'a> Probe<'a> {
         }
         *failures += 1;
         if let [name] = names {
-            let times = |one| self.evaluate(&[&format!("{name} * {one}")])?.pop()?;
-            values.push(times("1li").or_else(|| times("1lf")));
+            values.push(self.widened(name, "i64").or_else(|| self.widened(name, "f64")));
         } else {
             let (first, second) = names.split_at(names.len() / 2);
             self.widening(first, values, failures);
             self.widening(second, values, failures);
         }
+    }
+}
+
+fn has_large_float(value: &Value) -> bool {
+    match value {
+        Value::Scalar(scalar) => matches!(scalar, ScalarValue::Float(value) if value.abs() >= f64::from(i32::MAX)),
+        Value::Parts(parts) => parts.iter().any(has_large_float),
     }
 }
