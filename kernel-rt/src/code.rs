@@ -90,7 +90,8 @@ pub enum Role {
     Lengths,
     /// For MSL, a buffer with a `u32` byte length for each of the kernel's runtime-sized bindings, in order.
     Sizes,
-    /// For HLSL, a constant buffer of three `u32`s: the number of workgroups along each axis.
+    /// For HLSL, a constant buffer of three `u32`s: the number of workgroups along each axis, or for a vertex stage
+    /// the first vertex and the first instance.
     GroupCount,
 }
 

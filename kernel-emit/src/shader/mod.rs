@@ -1,22 +1,27 @@
-//! The targets that naga writes: WGSL and Vulkan's SPIR-V.
+//! The targets that a graphics API compiles: WGSL, SPIR-V for Vulkan, MSL, HLSL and GLSL.
 //!
-//! A module is checked against the target's capabilities, legalised where the writer would change its meaning, and
-//! then written with every option stated.
+//! WGSL is printed here. The others come from naga's writers, with every option stated, after the module has been
+//! checked against the target's capabilities and [legalised](legalise) where a writer would change its meaning.
 
+#[cfg(feature = "glsl")]
+mod glsl;
+#[cfg(feature = "hlsl")]
+mod hlsl;
+mod json;
+mod legalise;
+#[cfg(feature = "msl")]
+mod msl;
 mod spirv;
+mod target;
 mod wgsl;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+pub use json::describe;
 use kernel_ir::{INTRINSIC_PREFIX, Module};
 use kernel_source::Diagnostic;
-
-/// A language that a graphics API compiles.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Target {
-    /// WGSL, for wgpu and browsers. It is the only one that keeps overrides.
-    Wgsl,
-    /// SPIR-V for Vulkan.
-    Spirv,
-}
+pub use legalise::textures_as_buffers;
+pub use target::Target;
 
 /// One entry point in one [`Target`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,6 +49,12 @@ pub struct Slot {
     pub writable: bool,
 }
 
+impl Slot {
+    fn place(&self) -> naga::ResourceBinding {
+        naga::ResourceBinding { group: self.group, binding: self.index }
+    }
+}
+
 /// What a [`Slot`] takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -55,7 +66,8 @@ pub enum Role {
     Lengths,
     /// For MSL, a buffer with a `u32` byte length for each of the entry point's runtime-sized resources, in order.
     Sizes,
-    /// For HLSL, a constant buffer of three `u32`s: the number of workgroups along each axis.
+    /// For HLSL, a constant buffer of three `u32`s: the number of workgroups along each axis, or for a vertex stage
+    /// the first vertex and the first instance.
     GroupCount,
 }
 
@@ -63,9 +75,24 @@ pub enum Role {
 ///
 /// Only WGSL takes a module that still has overrides. Pass what [`kernel_ir::specialize`] gave for the others.
 pub fn write(target: Target, module: &Module, entry: usize) -> Result<Artifact, Diagnostic> {
+    target.check(module, entry)?;
+    // naga's writers panic on some valid modules.
+    catch_unwind(AssertUnwindSafe(|| write_checked(target, module, entry)))
+        .unwrap_or_else(|_| Err(target.refusal(module, entry, "its writer failed")))
+}
+
+fn write_checked(target: Target, module: &Module, entry: usize) -> Result<Artifact, Diagnostic> {
     match target {
         Target::Wgsl => wgsl::write(module, entry),
         Target::Spirv => spirv::write(module, entry),
+        #[cfg(feature = "msl")]
+        Target::Msl => msl::write(module, entry),
+        #[cfg(feature = "hlsl")]
+        Target::Hlsl => hlsl::write(module, entry),
+        #[cfg(feature = "glsl")]
+        Target::Glsl => glsl::write(module, entry),
+        #[cfg(not(all(feature = "msl", feature = "hlsl", feature = "glsl")))]
+        _ => Err(target.refusal(module, entry, format!("kernel-build needs its feature `{}`", target.name()))),
     }
 }
 

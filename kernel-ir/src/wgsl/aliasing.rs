@@ -69,7 +69,7 @@ fn summarize(function: &Function, summaries: &[Accesses]) -> Result<Accesses, Di
                 };
                 note(root, writes);
                 if root.and_then(|root| reached.insert(root, writes)).is_some_and(|other| other || writes) {
-                    result = result.clone().and(Err(span));
+                    result = result.and(Err(span));
                 }
             }
         }

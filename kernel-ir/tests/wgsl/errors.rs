@@ -40,7 +40,7 @@ fn errors_name_types_and_places() {
         (
             "fn f(p: ptr<storage, array<f32>, read_write>) {}",
             "f(&dst);",
-            "argument 1 has type `ptr<storage, array<u32>, read_write>`, but must be `ptr<storage, array<f32>, read_write>` @ f(&dst)",
+            "expected `ptr<storage, array<f32>, read_write>`, found `ptr<storage, array<u32>, read_write>` @ dst",
         ),
         (
             "struct A { @align(32) v: u32 } struct B { @align(16) a: A }",

@@ -10,9 +10,10 @@ use naga::{
     ShaderStage, Span, StorageAccess, StructMember, Type, TypeInner,
 };
 
-use super::Printer;
 use super::expression::Scope;
 use super::names::{Item, member};
+use super::textures::{SAMPLER, TEXELS, access};
+use super::{Printer, Reader};
 
 impl Printer<'_> {
     pub(super) fn scalar(&mut self, scalar: Scalar) -> &'static str {
@@ -35,6 +36,10 @@ impl Printer<'_> {
     pub(super) fn inner(&mut self, out: &mut String, inner: &TypeInner) {
         match *inner {
             TypeInner::Scalar(scalar) => out.push_str(self.scalar(scalar)),
+            TypeInner::Image { class, .. } if self.reader == Reader::Native => {
+                out.extend(["ptr<storage, ", TEXELS, ", ", access(class), ">"]);
+            }
+            TypeInner::Sampler { .. } if self.reader == Reader::Native => out.push_str(SAMPLER),
             TypeInner::Array { base, size, .. } => {
                 out.push_str("array<");
                 self.ty(out, base);
@@ -161,12 +166,20 @@ impl Printer<'_> {
                 }
                 Item::Global(handle) => {
                     let variable = &naga.global_variables[handle];
-                    self.declare(&mut out, &self.var(handle), &name, variable.ty, variable.init);
+                    match (&naga.types[variable.ty].inner, variable.binding) {
+                        (&TypeInner::Image { class, .. }, Some(at)) if self.reader == Reader::Native => {
+                            self.check_texture(handle);
+                            out = format!("{}var<storage, {}> {name}: {TEXELS};\n", place(at), access(class));
+                        }
+                        _ => self.declare(&mut out, &self.var(handle), &name, variable.ty, variable.init),
+                    }
                 }
             }
             declared.push((item, out));
         }
-        declared.sort();
+        // MSL's buffer of sizes is in the order of these declarations.
+        let slot = |item| if let Item::Global(global) = item { naga.global_variables[global].binding } else { None };
+        declared.sort_by_key(|&(item, _)| (slot(item), item));
         keys.sort();
         let mut text: String = declared.into_iter().map(|(_, text)| text).collect();
         if !text.is_empty() {
@@ -207,7 +220,10 @@ impl Printer<'_> {
         if matches!(space, AddressSpace::Storage { .. }) && !self.keeps_write_access(global) {
             space = AddressSpace::Storage { access: StorageAccess::LOAD };
         }
-        let place = binding.map_or(String::new(), |at| format!("@group({}) @binding({}) ", at.group, at.binding));
+        if self.reader == Reader::Native && space == AddressSpace::Handle {
+            space = AddressSpace::Uniform;
+        }
+        let place = binding.map_or(String::new(), place);
         match address_space_str(space) {
             (Some(space), Some(access)) => format!("{place}var<{space}, {access}>"),
             (Some(space), None) => format!("{place}var<{space}>"),
@@ -235,6 +251,10 @@ impl Printer<'_> {
         }
         out.push_str("}\n\n");
     }
+}
+
+fn place(at: naga::ResourceBinding) -> String {
+    format!("@group({}) @binding({}) ", at.group, at.binding)
 }
 
 fn has_atomics(module: &naga::Module, ty: Handle<Type>) -> bool {

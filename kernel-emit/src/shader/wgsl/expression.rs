@@ -6,24 +6,15 @@ use naga::common::wgsl::TryToWgsl;
 use naga::proc::TypeResolution;
 use naga::valid::FunctionInfo;
 use naga::{
-    Arena, BinaryOperator, DerivativeAxis, DerivativeControl, Expression, Handle, ImageClass, ImageQuery, Literal,
-    RelationalFunction, SampleLevel, TypeInner, UnaryOperator,
+    Arena, DerivativeAxis, DerivativeControl, Expression, Handle, ImageClass, ImageQuery, Literal, RelationalFunction,
+    SampleLevel, TypeInner, UnaryOperator,
 };
 
-use super::Printer;
+use super::guards::is_open_shift;
 use super::names::{Item, member};
+use super::{Printer, Reader};
 
 const COMPONENTS: [char; 4] = ['x', 'y', 'z', 'w'];
-
-/// Whether an operation is a shift whose count may be out of range. The validator has checked a constant one.
-pub(in crate::shader) fn is_open_shift(
-    expressions: &Arena<Expression>,
-    op: BinaryOperator,
-    count: Handle<Expression>,
-) -> bool {
-    matches!(op, BinaryOperator::ShiftLeft | BinaryOperator::ShiftRight)
-        && !matches!(expressions[count], Expression::Literal(_) | Expression::Constant(_))
-}
 
 /// The expressions of a function, or those at module scope.
 pub(super) struct Scope<'p, 'a> {
@@ -91,7 +82,13 @@ impl<'p, 'a> Scope<'p, 'a> {
 
     fn spell(&mut self, out: &mut String, handle: Handle<Expression>) {
         let naga = &self.printer.module.naga;
+        let is_rewritten = match self.printer.reader {
+            Reader::Faithful => false,
+            Reader::Careless => self.guarded(out, handle),
+            Reader::Native => self.texture_operation(out, handle),
+        };
         match self.expressions[handle] {
+            _ if is_rewritten => {}
             Expression::Literal(literal) => self.literal(out, literal),
             Expression::Constant(constant) if naga.constants[constant].name.is_none() => {
                 self.printer.global_value(out, naga.constants[constant].init);
@@ -196,22 +193,15 @@ impl<'p, 'a> Scope<'p, 'a> {
         }
     }
 
-    /// A shift's count, modulo the width. WGSL says so of every shift, but naga's writers leave it to the driver.
-    fn masked(&mut self, out: &mut String, shifted: Handle<Expression>, count: Handle<Expression>) {
-        let mask = self.inner(shifted).scalar_width().map_or(31, |bytes| 8 * bytes - 1);
-        out.push('(');
-        self.place(out, count);
-        _ = match *self.inner(count) {
-            TypeInner::Vector { size, .. } => write!(out, " & vec{}({mask}u))", size as u8),
-            _ => write!(out, " & {mask}u)"),
-        };
-    }
-
-    fn construct(&mut self, out: &mut String, handle: Handle<Expression>, parts: &[Option<Handle<Expression>>]) {
+    pub(super) fn type_of(&mut self, out: &mut String, handle: Handle<Expression>) {
         match *self.resolution(handle) {
             TypeResolution::Handle(ty) => self.printer.ty(out, ty),
             TypeResolution::Value(ref inner) => self.printer.inner(out, inner),
         }
+    }
+
+    fn construct(&mut self, out: &mut String, handle: Handle<Expression>, parts: &[Option<Handle<Expression>>]) {
+        self.type_of(out, handle);
         self.call(out, "", parts);
     }
 
@@ -228,7 +218,7 @@ impl<'p, 'a> Scope<'p, 'a> {
         }
     }
 
-    fn literal(&mut self, out: &mut String, literal: Literal) {
+    pub(super) fn literal(&mut self, out: &mut String, literal: Literal) {
         let name = self.printer.scalar(literal.scalar());
         // A minus is an operator, so the least integers have no literal. Floats print with just enough digits.
         _ = match literal {
@@ -236,6 +226,8 @@ impl<'p, 'a> Scope<'p, 'a> {
             Literal::U32(value) => write!(out, "{value}u"),
             Literal::I32(i32::MIN) => write!(out, "i32({})", i32::MIN),
             Literal::I32(value) => write!(out, "{value}i"),
+            // Its short form is a little above it, which Tint refuses.
+            Literal::F32(value) if value.abs() == f32::MAX => write!(out, "{:?}f", f64::from(value)),
             Literal::F32(value) => write!(out, "{value:?}f"),
             Literal::F16(value) => write!(out, "{:?}h", f64::from(value)),
             Literal::U16(value) => write!(out, "{name}({value})"),

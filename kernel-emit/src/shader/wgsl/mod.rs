@@ -6,8 +6,11 @@
 
 mod declarations;
 mod expression;
+mod guards;
+mod loops;
 mod names;
 mod statement;
+mod textures;
 
 use kernel_ir::Module;
 use kernel_ir::analyses::reach::callees;
@@ -15,12 +18,28 @@ use kernel_source::Diagnostic;
 use naga::ShaderStage;
 
 use super::{Artifact, Role, declared_slots};
+pub(super) use guards::is_open_shift;
 use names::{Item, Names};
+
+/// Who reads the text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reader {
+    /// Something that gives WGSL its meaning, but for shifts and loops.
+    Faithful,
+    /// A writer that leaves indices, division and conversions to the driver too.
+    #[cfg_attr(not(any(feature = "glsl", feature = "hlsl")), expect(dead_code))]
+    Careless,
+    /// Our native targets, which have no textures, and need no counters.
+    Native,
+}
 
 /// What the printing of one artifact shares.
 struct Printer<'a> {
     module: &'a Module,
     entry: usize,
+    reader: Reader,
+    /// The text of each function that the guards call.
+    helpers: Vec<String>,
     names: Names<'a>,
     /// The `enable` directives that the text needs.
     extensions: Vec<&'static str>,
@@ -29,8 +48,21 @@ struct Printer<'a> {
 }
 
 pub(super) fn write(module: &Module, entry: usize) -> Result<Artifact, Diagnostic> {
+    print(module, entry, Reader::Faithful)
+}
+
+/// The entry point comes last, with its header on one line. The wgpu device relies on that.
+pub(super) fn print(module: &Module, entry: usize, reader: Reader) -> Result<Artifact, Diagnostic> {
     let (naga, point) = (&module.naga, &module.naga.entry_points[entry]);
-    let mut printer = Printer { module, entry, names: Names::new(naga), extensions: Vec::new(), error: None };
+    let mut printer = Printer {
+        module,
+        entry,
+        reader,
+        helpers: Vec::new(),
+        names: Names::new(naga),
+        extensions: Vec::new(),
+        error: None,
+    };
     // The names that a host may look for are claimed first.
     let name = printer.names.fresh(Some(&point.name));
     let resources = module.resources(entry);
@@ -55,7 +87,7 @@ pub(super) fn write(module: &Module, entry: usize) -> Result<Artifact, Diagnosti
             slot.writable &= printer.keeps_write_access(resources[index].global);
         }
     }
-    let text = [printer.directives(), declarations, functions].concat();
+    let text = [printer.directives(), declarations, printer.helpers.concat(), functions].concat();
     Ok(Artifact { bytes: text.into(), entry: name, slots, override_keys })
 }
 
@@ -66,9 +98,16 @@ impl Printer<'_> {
         }
     }
 
+    fn need(&mut self, helper: &str) {
+        if !self.helpers.iter().any(|other| other == helper) {
+            self.helpers.push(helper.to_owned());
+        }
+    }
+
     fn refuse(&mut self, span: naga::Span, what: &str) {
         let span = if span.is_defined() { kernel_ir::span_of(span) } else { self.module.entry_span(self.entry) };
-        self.error.get_or_insert_with(|| Diagnostic::error(span, format!("WGSL has no {what}")));
+        let who = if self.reader == Reader::Native { "the CPU and CUDA have" } else { "WGSL has" };
+        self.error.get_or_insert_with(|| Diagnostic::error(span, format!("{who} no {what}")));
     }
 
     fn directives(&self) -> String {

@@ -2,17 +2,17 @@
 
 use std::fmt::Write;
 
-use kernel_ir::analyses::loops::{Ending, ending};
+use kernel_ir::analyses::loops::Ending;
 use kernel_ir::analyses::operands::each_operand;
-use naga::valid::FunctionInfo;
+use naga::valid::{FunctionInfo, GlobalUse};
 use naga::{
     AtomicFunction, Barrier, Block, CollectiveOperation, Direction, Expression, Function, GatherMode, Handle,
     MathFunction, Span, Statement, SwitchCase, SwitchValue, TypeInner,
 };
 
-use super::Printer;
 use super::expression::Scope;
 use super::names::Item;
+use super::{Printer, Reader};
 
 /// The deepest that expressions are nested, which is well within what parsers take.
 const MAX_DEPTH: u8 = 24;
@@ -25,16 +25,18 @@ struct Inline {
     depth: u8,
 }
 
-struct Body<'p, 'a> {
-    scope: Scope<'p, 'a>,
-    out: &'p mut String,
-    function: &'a Function,
-    info: &'a FunctionInfo,
+pub(super) struct Body<'p, 'a> {
+    pub scope: Scope<'p, 'a>,
+    pub out: &'p mut String,
+    pub function: &'a Function,
+    pub info: &'a FunctionInfo,
     inline: Vec<Inline>,
-    indent: usize,
-    loops: usize,
+    pub indent: usize,
+    pub loops: usize,
     /// The enclosing loops that end within a limit, by the numbers of their counters.
-    guards: Vec<(usize, Ending)>,
+    pub guards: Vec<(usize, Ending)>,
+    /// The expressions that have been given a `let`, in order.
+    pub bound: Vec<Handle<Expression>>,
 }
 
 pub(super) fn function<'a>(
@@ -60,7 +62,8 @@ pub(super) fn function<'a>(
         }
     }
     let scope = Scope { printer, expressions: &function.expressions, info: Some(info), names };
-    let mut body = Body { scope, out, function, info, inline, indent: 0, loops: 0, guards: Vec::new() };
+    let mut body =
+        Body { scope, out, function, info, inline, indent: 0, loops: 0, guards: Vec::new(), bound: Vec::new() };
     for ((_, local), name) in function.local_variables.iter().zip(&locals) {
         body.out.extend(["    var ", name, ": "]);
         body.scope.printer.ty(body.out, local.ty);
@@ -70,6 +73,7 @@ pub(super) fn function<'a>(
         }
         body.out.push_str(";\n");
     }
+    body.mention_idle_resources();
     body.block(&function.body);
     body.line("}\n");
 }
@@ -98,21 +102,32 @@ fn signature(printer: &mut Printer, out: &mut String, name: &str, function: &Fun
 }
 
 impl Body<'_, '_> {
-    fn line(&mut self, start: &str) {
+    pub(super) fn line(&mut self, start: &str) {
         for _ in 0..self.indent {
             self.out.push_str("    ");
         }
         self.out.push_str(start);
     }
 
+    /// Keeps the resources that are named and never accessed, as by `_ = &buffer`, part of the interface.
+    fn mention_idle_resources(&mut self) {
+        for (handle, expression) in self.function.expressions.iter() {
+            if let Expression::GlobalVariable(global) = *expression
+                && self.info[global] == GlobalUse::QUERY
+            {
+                self.around("    _ = ", handle, ";\n");
+            }
+        }
+    }
+
     /// A line with a value in it.
-    fn around(&mut self, start: &str, value: Handle<Expression>, end: &str) {
+    pub(super) fn around(&mut self, start: &str, value: Handle<Expression>, end: &str) {
         self.line(start);
         self.scope.value(self.out, value);
         self.out.push_str(end);
     }
 
-    fn block(&mut self, block: &Block) {
+    pub(super) fn block(&mut self, block: &Block) {
         self.indent += 1;
         for (statement, &span) in block.span_iter() {
             self.statement(statement, span);
@@ -120,7 +135,7 @@ impl Body<'_, '_> {
         self.indent -= 1;
     }
 
-    fn statement(&mut self, statement: &Statement, span: Span) {
+    pub(super) fn statement(&mut self, statement: &Statement, span: Span) {
         match *statement {
             Statement::Emit(ref range) => range.clone().for_each(|handle| self.emit(handle)),
             Statement::Block(ref block) => {
@@ -176,6 +191,10 @@ impl Body<'_, '_> {
             Statement::WorkGroupUniformLoad { pointer, result } => {
                 self.call(Some(result), "workgroupUniformLoad", &[Some(pointer)]);
             }
+            Statement::ImageStore { image, coordinate, value, .. } if self.scope.printer.reader == Reader::Native => {
+                self.line("");
+                self.scope.store_texel(self.out, image, coordinate, value);
+            }
             Statement::ImageStore { image, coordinate, array_index, value } => {
                 self.call(None, "textureStore", &[Some(image), Some(coordinate), array_index, Some(value)]);
             }
@@ -210,6 +229,7 @@ impl Body<'_, '_> {
     }
 
     fn name_for(&mut self, handle: Handle<Expression>) -> String {
+        self.bound.push(handle);
         match self.function.named_expressions.get(&handle) {
             Some(name) => self.scope.printer.names.fresh(Some(name)),
             None => format!("_e{}", handle.index()),
@@ -301,10 +321,11 @@ impl Body<'_, '_> {
     }
 
     fn barrier(&mut self, barrier: Barrier) {
+        let is_native = self.scope.printer.reader == Reader::Native;
         for (scope, call) in [
             (Barrier::STORAGE, "storageBarrier();\n"),
             (Barrier::WORK_GROUP, "workgroupBarrier();\n"),
-            (Barrier::TEXTURE, "textureBarrier();\n"),
+            (Barrier::TEXTURE, if is_native { "storageBarrier();\n" } else { "textureBarrier();\n" }),
             (Barrier::SUB_GROUP, "subgroupBarrier();\n"),
         ] {
             if barrier.contains(scope) {
@@ -334,52 +355,6 @@ impl Body<'_, '_> {
         }
         self.indent -= 1;
         self.line("}\n");
-    }
-
-    fn repeat(&mut self, whole: &Statement, body: &Block, continuing: &Block, break_if: Option<Handle<Expression>>) {
-        let ending = ending(&self.scope.printer.module.naga, self.function, self.info, whole);
-        let (counter, outer_guards) = (self.loops, self.guards.len());
-        if ending != Ending::Certain {
-            self.loops += 1;
-            self.line(&format!("var _left{counter} = vec2(0xffffffffu);\n"));
-        }
-        self.line("loop {\n");
-        match ending {
-            Ending::Certain => {}
-            Ending::Within { .. } => self.guards.push((counter, ending)),
-            Ending::Unknown => self.count(counter),
-        }
-        self.block(body);
-        self.guards.truncate(outer_guards);
-        if !continuing.is_empty() || break_if.is_some() {
-            self.indent += 1;
-            self.line("continuing {\n");
-            self.block(continuing);
-            if let Some(condition) = break_if {
-                self.around("    break if ", condition, ";\n");
-            }
-            self.line("}\n");
-            self.indent -= 1;
-        }
-        self.line("}\n");
-    }
-
-    /// Counts an iteration, and leaves the loop after 2^64 of them.
-    fn count(&mut self, counter: usize) {
-        self.line(&format!("    if all(_left{counter} == vec2(0u)) {{ break; }}\n"));
-        self.line(&format!("    _left{counter} -= vec2(u32(_left{counter}.y == 0u), 1u);\n"));
-    }
-
-    /// If `handle` is the test of the innermost guarded loop, counts the iterations in which its bound is unsafe.
-    fn guard(&mut self, handle: Handle<Expression>) {
-        if let Some(&(counter, Ending::Within { test, bound, limit, rising })) = self.guards.last()
-            && test == handle
-        {
-            let suffix = if self.scope.inner(bound).scalar() == Some(naga::Scalar::U64) { "lu" } else { "" };
-            self.around("if ", bound, &format!(" {} {limit}{suffix} {{\n", if rising { '>' } else { '<' }));
-            self.count(counter);
-            self.line("}\n");
-        }
     }
 }
 
