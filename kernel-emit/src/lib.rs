@@ -4,5 +4,6 @@
 
 #![forbid(unsafe_code)]
 
+pub mod bindings;
 pub mod cpu;
 pub mod shader;

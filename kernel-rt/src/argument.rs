@@ -117,3 +117,32 @@ impl Uniform<'_> {
         bytes
     }
 }
+
+/// The two methods of a generated launch struct, which pass these arguments.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! launch_methods {
+    ($this:ident => $arguments:expr) => {
+        /// Queues the kernel on `device`.
+        ///
+        /// # Errors
+        /// If the device cannot run it, a buffer or the grid does not fit, or it faults.
+        #[inline]
+        pub fn launch($this, device: &$crate::Device, grid: $crate::Grid) -> ::core::result::Result<(), $crate::Error> {
+            device.launch(Self::KERNEL, grid, &$arguments)
+        }
+
+        /// Adds the launch to a recording.
+        ///
+        /// # Errors
+        /// If the device cannot run it, or a buffer or the grid does not fit.
+        #[inline]
+        pub fn record(
+            $this,
+            to: &mut dyn $crate::Recorder,
+            grid: $crate::Grid,
+        ) -> ::core::result::Result<(), $crate::Error> {
+            to.record(Self::KERNEL, grid, &$arguments)
+        }
+    };
+}

@@ -105,11 +105,25 @@ impl Sources {
         &self.files
     }
 
+    fn piece(&self, span: Span) -> Option<&Piece> {
+        let after = self.pieces.partition_point(|piece| piece.start <= span.start as usize);
+        self.pieces[..after].last().filter(|_| span.is_known())
+    }
+
+    /// The file in which a span starts, and the offset there. Unlike [`Self::locate`], it counts no lines.
+    pub fn origin(&self, span: Span) -> Option<(&SourceFile, usize)> {
+        self.piece(span).map(|piece| (self.file(piece.file), piece.origin.start + span.start as usize - piece.start))
+    }
+
+    /// Where a span starts, as `path:line:column`.
+    pub fn position(&self, span: Span) -> Option<String> {
+        self.locate(span).map(|at| format!("{}:{}:{}", self.file(at.file).path, at.line, at.column))
+    }
+
     /// Finds a span in its file. One that runs over into the next piece is cut short.
     pub fn locate(&self, span: Span) -> Option<Location> {
         let (start, end) = (span.start as usize, span.end as usize);
-        let after = self.pieces.partition_point(|piece| piece.start <= start);
-        let piece = self.pieces[..after].last().filter(|_| span.is_known())?;
+        let piece = self.piece(span)?;
         let text = &self.file(piece.file).text;
         let in_file = |offset: usize| (piece.origin.start + offset - piece.start).min(piece.origin.end);
         let range = text.floor_char_boundary(in_file(start))..text.ceil_char_boundary(in_file(end.max(start)));

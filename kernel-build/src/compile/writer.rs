@@ -1,0 +1,69 @@
+//! Leads each target to its writer.
+
+use kernel_emit::bindings::{Artifact, Content, Kernel};
+use kernel_emit::shader;
+use kernel_ir::interface::Stage;
+use kernel_ir::{FloatMode, Module, ssa};
+use kernel_source::Diagnostic;
+
+use crate::Target;
+use crate::files::Output;
+
+/// Writes one kernel, target by target.
+pub(super) struct Writer<'a> {
+    /// The kernel with a value for every override, or why there is none.
+    pub(super) special: Result<&'a Module, Diagnostic>,
+    /// The entry point with its overrides still open, if its WGSL is to keep them.
+    pub(super) open: Option<(&'a Module, usize)>,
+    pub(super) float_mode: FloatMode,
+    /// The name of its CPU code.
+    pub(super) symbol: String,
+    /// What the native targets share, once one has asked for it.
+    pub(super) ssa: Option<Result<ssa::Kernel, Diagnostic>>,
+}
+
+impl Writer<'_> {
+    /// The kernel's code for `target`, or why that is out of its reach.
+    pub(super) fn write(&mut self, target: Target) -> Result<Content, Diagnostic> {
+        let Some(language) = shader_language(target) else {
+            self.ssa()?;
+            return Ok(Content::Cpu { symbol: self.symbol.clone() });
+        };
+        let open = self.open.filter(|_| target == Target::Wgsl);
+        let (module, entry) = open.map_or_else(|| self.special.clone().map(|module| (module, 0)), Ok)?;
+        shader::write(language, module, entry).map(Content::Shader)
+    }
+
+    fn ssa(&mut self) -> Result<&ssa::Kernel, Diagnostic> {
+        let lower = || ssa::lower(self.special.clone()?, 0, self.float_mode);
+        self.ssa.get_or_insert_with(lower).as_ref().map_err(Diagnostic::clone)
+    }
+}
+
+/// The language of a target, unless it is a native one: those start from the SSA form, which only compute kernels have.
+pub(super) fn shader_language(target: Target) -> Option<shader::Target> {
+    match target {
+        Target::Cpu => None,
+        Target::Wgsl => Some(shader::Target::Wgsl),
+        Target::Spirv => Some(shader::Target::Spirv),
+        Target::Msl => Some(shader::Target::Msl),
+        Target::Hlsl => Some(shader::Target::Hlsl),
+        Target::Glsl => Some(shader::Target::Glsl),
+    }
+}
+
+/// How the name of an artifact's file ends.
+pub(super) fn extension(target: Target, stage: Stage) -> &'static str {
+    shader_language(target).map_or(target.name(), |language| language.extension(stage))
+}
+
+/// The record as JSON, beside an artifact that is meant for another host.
+pub(super) fn json_record(kernel: &Kernel, artifact: &Artifact, module: &Module) -> Option<Output> {
+    let Content::Shader(code) = &artifact.content else { return None };
+    if artifact.target == Target::Wgsl.name() {
+        return None;
+    }
+    let messages: Vec<_> = module.declarations.fault_sites.iter().map(|site| site.message.as_str()).collect();
+    let json = shader::describe(&kernel.entry, artifact.target, artifact.path.rsplit('/').next()?, code, &messages);
+    Some(Output { path: format!("{}.json", artifact.path), bytes: json.into_bytes() })
+}

@@ -1,0 +1,39 @@
+//! The kinds of code that a kernel can be compiled to.
+
+/// A kind of output, as listed under `targets` in `kernels.toml`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Target {
+    /// SIMD code that is linked into the program.
+    Cpu,
+    /// WGSL, for wgpu and browsers.
+    Wgsl,
+    /// SPIR-V for Vulkan.
+    Spirv,
+    /// Metal's shading language. It needs the feature `msl`.
+    Msl,
+    /// HLSL for DirectX 12. It needs the feature `hlsl`.
+    Hlsl,
+    /// GLSL. It needs the feature `glsl`.
+    Glsl,
+}
+
+impl Target {
+    /// Every target.
+    pub const ALL: [Self; 6] = [Self::Cpu, Self::Wgsl, Self::Spirv, Self::Msl, Self::Hlsl, Self::Glsl];
+
+    /// The targets of a folder that lists none.
+    pub const DEFAULT: [Self; 3] = [Self::Cpu, Self::Wgsl, Self::Spirv];
+
+    /// The name in `kernels.toml`, which is also the folder of its artifacts.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Cpu => "cpu",
+            Self::Wgsl => "wgsl",
+            Self::Spirv => "spirv",
+            Self::Msl => "msl",
+            Self::Hlsl => "hlsl",
+            Self::Glsl => "glsl",
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! The launch struct of an entry point: a field for each resource, whose type says how the kernel uses it.
+
+use kernel_ir::interface::{Binding, ResourceType, Stage};
+
+use super::code::{Code, put};
+use super::names::{Case, Scope, escape};
+use super::record::{self, Place};
+use super::structs::Structs;
+use super::{Kernel, docs};
+
+/// The names of the launch structs. One that a host struct has already gains `Kernel`.
+pub(super) fn names(kernels: &[Kernel], scope: &mut Scope) -> Vec<String> {
+    let wanted = kernels.iter().map(|kernel| {
+        let name = format!("{}_{}", kernel.entry.name, kernel.variant.as_deref().unwrap_or_default());
+        if scope.is_taken(&name) { name + "_kernel" } else { name }
+    });
+    scope.claim(&wanted.collect::<Vec<_>>())
+}
+
+/// A field, and the expression that makes an argument of it.
+struct Parameter {
+    ty: String,
+    make: String,
+}
+
+fn parameter(binding: &Binding, structs: &Structs) -> Option<Parameter> {
+    let (ty, make) = match &binding.variable.ty {
+        ResourceType::Uniform(ty) => {
+            let make = structs.format(ty).map_or("uniform".into(), |format| format!("uniform_as::<{format}, _>"));
+            (format!("&'a {}", structs.host_type(ty)), make)
+        }
+        ResourceType::Storage { ty, .. } => {
+            let (borrow, make) = if binding.written { ("&'a mut", "write") } else { ("&'a", "read") };
+            (format!("{borrow} kernel_rt::Buffer<{}>", structs.buffer_element(ty)), make.into())
+        }
+        ResourceType::Texture(_) | ResourceType::Sampler { .. } => return None,
+    };
+    Some(Parameter { ty, make })
+}
+
+pub(super) fn write(code: &mut Code, name: &str, kernel: &Kernel, structs: &Structs, place: &Place) {
+    let entry = &kernel.entry;
+    let parameters: Option<Vec<_>> = entry.bindings.iter().map(|binding| parameter(binding, structs)).collect();
+    let parameters = parameters.filter(|_| entry.stage == Stage::Compute);
+    let sources: Vec<_> = entry.bindings.iter().map(|binding| &binding.variable.name).collect();
+    let fields: Vec<_> = Scope::new(Case::Snake).claim(&sources).iter().map(|field| escape(field)).collect();
+
+    code.gap();
+    let variant = kernel.variant.as_deref().map(|name| format!(", in the variant {}", docs::quoted(name)));
+    let (stage, source) = (entry.stage.name(), docs::quoted(&entry.name));
+    code.docs_with(&entry.docs, &format!("The {stage} entry point {source}{}.", variant.unwrap_or_default()));
+    match parameters.as_deref() {
+        None | Some([]) => {
+            put!(code, "pub struct {name} {{}}");
+            code.gap();
+            put!(code, "impl {name} {{");
+        }
+        Some(parameters) => {
+            put!(code, "pub struct {name}<'a> {{");
+            for ((binding, field), parameter) in entry.bindings.iter().zip(&fields).zip(parameters) {
+                code.docs_named(&binding.variable.docs, &binding.variable.name, field);
+                put!(code, "pub {field}: {},", parameter.ty);
+            }
+            code.line("}");
+            code.gap();
+            put!(code, "impl {name}<'_> {{");
+        }
+    }
+    code.line("/// The record: all that a device, or a program's own GPU code, needs to run it.");
+    record::write(code, kernel, structs, place);
+    if let Some(parameters) = parameters {
+        let argument =
+            |(field, parameter): (_, &Parameter)| format!("kernel_rt::Argument::{}(self.{field})", parameter.make);
+        let arguments: Vec<_> = fields.iter().zip(&parameters).map(argument).collect();
+        code.gap();
+        code.list("kernel_rt::launch_methods!(self => [", &arguments, "]);");
+    }
+    code.line("}");
+}
