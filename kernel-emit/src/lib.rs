@@ -6,4 +6,6 @@
 
 pub mod bindings;
 pub mod cpu;
+mod lines;
+pub mod ptx;
 pub mod shader;

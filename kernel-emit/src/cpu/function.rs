@@ -8,6 +8,7 @@ use kernel_ir::ssa::{
 };
 
 use super::operation::{literal, scalar_type};
+use crate::lines::emit;
 
 /// Each memory starts on its own cache line.
 const MEMORY_ALIGNMENT: usize = 64;
@@ -20,54 +21,42 @@ pub(super) struct Function {
 pub(super) struct Writer<'a> {
     pub(super) kernel: &'a Kernel,
     pub(super) variances: Variances,
-    text: String,
+    pub(super) text: String,
     /// For each value, whether its `wN` is in scope.
     is_widened: Vec<bool>,
     widened: Vec<Value>,
 }
-
-/// Appends a formatted line.
-macro_rules! emit {
-    ($writer:expr, $($format:tt)*) => {{
-        let line = format!($($format)*);
-        $writer.push(&line)
-    }};
-}
-pub(super) use emit;
 
 impl Function {
     pub(super) fn write(code: &Vectorized, width: u32) -> Self {
         let kernel = &code.kernel;
         let mut writer = Writer {
             kernel,
-            variances: Variances::of_vector_code(kernel, width),
+            variances: Variances::of_kernel(kernel, width),
             text: String::new(),
             is_widened: vec![false; kernel.values.len()],
             widened: Vec::new(),
         };
-        writer
-            .push("unsafe extern \"C\" fn run(launch: *const Launch, scratch: *mut u8, first: u64, end: u64) -> u32 {");
+        emit!(
+            writer,
+            "unsafe extern \"C\" fn run(launch: *const Launch, scratch: *mut u8, first: u64, end: u64) -> u32 {{"
+        );
         let scratch_bytes = writer.declare_memories();
         let is_per_group =
             |&value: &Value| matches!(kernel[value].op, Op::Builtin(Builtin::GroupId(_) | Builtin::MergedGroups));
         let (per_group, per_launch): (Vec<_>, Vec<_>) =
             kernel.floating_values(&kernel.body).into_iter().partition(is_per_group);
-        writer.push("let groups = (*launch).groups;\nlet mut walk = Walk::new(groups, first, end);");
+        emit!(writer, "let groups = (*launch).groups;\nlet mut walk = Walk::new(groups, first, end);");
         per_launch.into_iter().for_each(|value| writer.declare_floating(value));
         emit!(writer, "while walk.advance(groups, {}) {{", code.merged_groups);
         per_group.into_iter().for_each(|value| writer.declare_floating(value));
         writer.block(&kernel.body, &[], (&[], &[]));
-        writer.push("}\n0\n}");
+        emit!(writer, "}}\n0\n}}");
         Self { text: writer.text, scratch_bytes }
     }
 }
 
 impl Writer<'_> {
-    pub(super) fn push(&mut self, line: &str) {
-        self.text.push_str(line);
-        self.text.push('\n');
-    }
-
     /// Names each memory's address, and returns the bytes that the thread's own memories take.
     fn declare_memories(&mut self) -> usize {
         let kernel = self.kernel;
@@ -76,7 +65,7 @@ impl Writer<'_> {
             emit!(self, "let m{index}_bytes = (*(*launch).bindings.add({index})).bytes as u32;");
         }
         let mut scratch = 0;
-        for memory in kernel.used_memories().into_iter().filter(|&memory| !kernel[memory].is_buffer()) {
+        for memory in kernel.used_memories(&kernel.body).into_iter().filter(|&memory| !kernel[memory].is_buffer()) {
             if let Space::Table(cells) = &kernel[memory].space {
                 let bits = 8 * kernel[memory].cell;
                 emit!(self, "static TABLE_{memory}: [u{bits}; {}] = {cells:?};", cells.len());
@@ -184,7 +173,7 @@ impl Writer<'_> {
                 (_, Statement::Exit(condition, values)) => {
                     emit!(self, "if {} {{", self.scalar(*condition));
                     self.block(&[], &[], (results, values));
-                    self.push("break;\n}");
+                    emit!(self, "break;\n}}");
                 }
             }
         }
@@ -220,7 +209,7 @@ impl Writer<'_> {
         emit!(self, "if {} {{", self.scalar(choice.condition));
         for (arm, end) in choice.arms.iter().zip(["} else {", "}"]) {
             self.block(&arm.block, &[], (&choice.results, &arm.yields));
-            self.push(end);
+            emit!(self, "{end}");
         }
     }
 
@@ -230,8 +219,8 @@ impl Writer<'_> {
         self.declare(&repeat.results);
         self.declare(&parameters);
         self.assign(&parameters, &first);
-        self.push("loop {");
+        emit!(self, "loop {{");
         self.block(&repeat.body, &repeat.results, (&parameters, &next));
-        self.push("}");
+        emit!(self, "}}");
     }
 }

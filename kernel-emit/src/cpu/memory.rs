@@ -2,8 +2,9 @@
 
 use kernel_ir::ssa::{Access, Cluster, MemoryId, Shape, Space, Type, Value};
 
-use super::function::{Writer, emit};
+use super::function::Writer;
 use super::operation::{literal, scalar_type, vector_of};
+use crate::lines::emit;
 
 /// The largest distance, in cells, that is added to an address instead of to its index.
 const MAX_DISPLACEMENT: u32 = 1 << 20;

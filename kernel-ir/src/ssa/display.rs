@@ -19,7 +19,7 @@ impl Display for MemoryId {
 impl Display for Kernel {
     fn fmt(&self, out: &mut Formatter) -> Result {
         writeln!(out, "kernel {:?}", self.workgroup_size)?;
-        for memory in self.used_memories() {
+        for memory in self.used_memories(&self.body) {
             let space = match &self[memory].space {
                 Space::Table(_) => "Table".to_owned(),
                 space => format!("{space:?}"),

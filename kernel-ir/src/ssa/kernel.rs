@@ -320,15 +320,24 @@ impl Kernel {
         found
     }
 
-    /// The memories that the body names, in order.
-    pub fn used_memories(&self) -> Vec<MemoryId> {
-        let mut used = vec![false; self.memories.len()];
-        walk(&self.body, &mut |statement| {
-            if let Some((access, _)) = self.access(statement) {
-                used[access.memory.index()] = true;
-            }
-        });
-        (0..used.len()).filter(|&index| used[index]).map(|index| MemoryId(index as u32)).collect()
+    /// The memories that a block names, in order.
+    pub fn used_memories(&self, block: &[Statement]) -> Vec<MemoryId> {
+        let mut used = Vec::new();
+        walk(block, &mut |statement| used.extend(self.access(statement).map(|(access, _)| access.memory)));
+        used.sort_unstable();
+        used.dedup();
+        used
+    }
+
+    pub(super) fn private_memories(&self, block: &[Statement]) -> Vec<MemoryId> {
+        self.used_memories(block).into_iter().filter(|&memory| self[memory].space == Space::Private).collect()
+    }
+
+    /// Whether invocations work with others of their subgroup, or ask for their place in it.
+    pub fn uses_subgroups(&self) -> bool {
+        let is_lane = |&value: &Value| self[value].op == Op::Builtin(super::Builtin::SubgroupLane);
+        contains(&self.body, &|it| self.is_subgroup_operation(it))
+            || self.floating_values(&self.body).iter().any(is_lane)
     }
 
     /// Whether a statement itself involves other invocations of the subgroup.

@@ -45,6 +45,8 @@ pub enum Builtin {
     GroupCount(u8),
     /// The invocation's position in its subgroup.
     SubgroupLane,
+    /// In coarsened code: the thread's position in its block.
+    ThreadId(u8),
     /// In vector code: the number of each lane.
     Lane,
     /// In vector code: how many workgroups along x run as one, from `GroupId(0)` on.

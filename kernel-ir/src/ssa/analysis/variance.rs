@@ -100,8 +100,8 @@ pub struct Variances {
 }
 
 impl Variances {
-    /// Analyses the body of a vectorised kernel.
-    pub fn of_vector_code(kernel: &Kernel, width: u32) -> Self {
+    /// Analyses a kernel's body, for vectors of `width` lanes.
+    pub fn of_kernel(kernel: &Kernel, width: u32) -> Self {
         Self::new(kernel, &kernel.body, width, &[])
     }
 
@@ -113,7 +113,9 @@ impl Variances {
             let variance = match kernel[value].op {
                 Op::Builtin(Builtin::Lane) => Variance { shape: lanes, sources: Sources::NONE },
                 Op::Builtin(Builtin::SubgroupLane) => Variance { shape: lanes, sources: Sources::axis(0) },
-                Op::Builtin(Builtin::LocalId(axis)) => Variance::uniform(Sources::axis(axis.into())),
+                Op::Builtin(Builtin::LocalId(axis) | Builtin::ThreadId(axis)) => {
+                    Variance::uniform(Sources::axis(axis.into()))
+                }
                 _ => continue,
             };
             this.set(value, variance);
@@ -123,6 +125,11 @@ impl Variances {
             this.block(kernel, block);
         }
         this
+    }
+
+    /// Whether all invocations that run in step agree on a value.
+    pub fn is_same_in_step(&self, value: Value) -> bool {
+        [Variance::NONE, Variance::uniform(Sources::TIME)].contains(&self.of(value))
     }
 
     /// How a value differs between lanes.

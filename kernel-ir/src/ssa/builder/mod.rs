@@ -148,7 +148,12 @@ impl Builder {
         if width == 1 {
             return self.int(0);
         }
-        self.share((Type::I32, Op::Builtin(Builtin::Lane), 0), Range::between(0, i64::from(width) - 1))
+        self.builtin_below(Builtin::Lane, width)
+    }
+
+    /// A built-in whose range only the pass that brings it in knows.
+    pub(super) fn builtin_below(&mut self, builtin: Builtin, end: u32) -> Value {
+        self.share((Type::I32, Op::Builtin(builtin), 0), Range::between(0, i64::from(end) - 1))
     }
 
     /// Narrows a value's range until the open block ends.

@@ -11,5 +11,5 @@ pub(super) use self::dead::remove_dead_code;
 pub(super) use self::expand::{Expansion, expand};
 pub(super) use self::fuse::fuse;
 pub(super) use self::promote::promote;
-pub(super) use self::unroll::{can_unroll, unroll};
+pub(super) use self::unroll::{can_unroll, unroll, unroll_partly};
 pub(super) use self::zero::zero_workgroup_memory;

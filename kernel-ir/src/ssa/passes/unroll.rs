@@ -1,11 +1,11 @@
-//! Unrolls short loops whose number of turns is known.
+//! Unrolls loops: wholly if they are short and their number of turns is known, or else a few turns at a time.
 
 use rustc_hash::FxHashMap;
 
-use crate::ssa::analysis::cost;
+use crate::ssa::analysis::{Counter, carried_range, cost};
 use crate::ssa::builder::Builder;
-use crate::ssa::rewrite::{Copier, Mapping, Rewrite};
-use crate::ssa::{Block, Kernel, Loop, Space, Statement, Value, constant, contains};
+use crate::ssa::rewrite::{Copier, Mapping, Rewrite, types_of};
+use crate::ssa::{Block, Carried, Kernel, Loop, Range, Space, Statement, Value, constant, contains};
 
 /// The size up to which a loop is unrolled.
 const BUDGET: u32 = 400;
@@ -53,7 +53,7 @@ fn simulate(kernel: &Kernel, repeat: &Loop, outside: &impl Fn(Value) -> Value, m
                 return Some(Ending { turns, position });
             }
         }
-        let next = |it: &crate::ssa::Carried| parameters[&it.parameter].and_then(|_| evaluate(it.next, &parameters));
+        let next = |it: &Carried| parameters[&it.parameter].and_then(|_| evaluate(it.next, &parameters));
         parameters = repeat.carried.iter().map(|it| (it.parameter, next(it))).collect();
     }
     None
@@ -105,11 +105,88 @@ impl Rewrite for Unroller<'_> {
         for _ in 0..ending.turns {
             values = turn(self, repeat, &values, &repeat.body);
         }
-        turn(self, repeat, &values, &repeat.body[..ending.position]);
-        if let Statement::Exit(_, given) = &repeat.body[ending.position] {
-            let results = self.get_all(given);
-            self.0.mapping.set_all(&repeat.results, &results);
+        finish(self, repeat, &values, ending.position);
+    }
+}
+
+/// Makes the counted loops that `turns` names take that many turns at a time, and any last ones singly.
+///
+/// The indices of neighbouring turns then differ by constants.
+pub(in crate::ssa) fn unroll_partly(
+    builder: &mut Builder,
+    body: &[Statement],
+    turns: impl Fn(&Kernel, &Loop) -> u32,
+) -> Block {
+    PartUnroller { copier: Copier::new(builder), turns }.rewrite(body)
+}
+
+struct PartUnroller<'a, F> {
+    copier: Copier<'a>,
+    turns: F,
+}
+
+impl<F: Fn(&Kernel, &Loop) -> u32> Rewrite for PartUnroller<'_, F> {
+    fn parts(&mut self) -> (&mut Builder, &mut Mapping) {
+        self.copier.parts()
+    }
+
+    fn statement(&mut self, statement: &Statement) {
+        let Statement::Loop(repeat) = statement else { return self.copy(statement) };
+        let kernel = &**self.copier.builder;
+        let is_plain = repeat.exits().count() == 1 && !contains(&repeat.body, &|it| matches!(it, Statement::Loop(_)));
+        let counter = Counter::of(kernel, repeat).filter(|it| is_plain && !it.inclusive);
+        let step = counter.and_then(|it| kernel.constant(it.step)).filter(|step| (1..1 << 20).contains(step));
+        match (counter.zip(step), (self.turns)(kernel, repeat)) {
+            (Some((counter, step)), turns @ 2..) => self.in_batches(repeat, counter, step as u32, turns),
+            _ => self.copy(statement),
         }
+    }
+}
+
+impl<F: Fn(&Kernel, &Loop) -> u32> PartUnroller<'_, F> {
+    fn in_batches(&mut self, repeat: &Loop, counter: Counter, step: u32, turns: u32) {
+        let Copier { builder: b, mapping } = &mut self.copier;
+        let (start, bound) = (mapping.get(counter.carried.first), mapping.get(counter.bound));
+        let (none, distance) = (counter.is_done(b, start, bound), b.sub(bound, start));
+        let reach = b.sub(distance, 1);
+        let later_turns = b.div(reach, step);
+        let all_turns = b.add(later_turns, 1);
+        let all_turns = b.replace_if(none, all_turns, 0);
+        let (batches, last_turns) = (b.div(all_turns, turns), b.rem(all_turns, turns));
+
+        let range = |it: &Carried| {
+            let whole = carried_range(b, repeat, it, mapping);
+            let batch_zeros =
+                if it.parameter == counter.carried.parameter { (step * turns).trailing_zeros() } else { 0 };
+            whole.aligned(batch_zeros.min(b[mapping.get(it.first)].range.zeros()))
+        };
+        let first = repeat.carried.iter().map(|it| (mapping.get(it.first), range(it)));
+        let open = b.open_loop(&first.chain([(batches, Range::FULL)]).collect::<Vec<_>>());
+        let (mut values, left) =
+            (open.parameters[..repeat.carried.len()].to_vec(), open.parameters[repeat.carried.len()]);
+        let (done, types) = (b.equal(left, 0), types_of(b, &values));
+        b.exit(done, values.clone());
+        for _ in 0..turns {
+            values = turn(self, repeat, &values, &repeat.body);
+        }
+        values.push(self.copier.builder.sub(left, 1));
+        let reached = self.copier.builder.close_loop(open, &values, &types);
+
+        if self.copier.builder.constant(last_turns) == Some(0) {
+            return finish(self, repeat, &reached, counter.position);
+        }
+        let mut rest = repeat.clone();
+        rest.carried.iter_mut().zip(reached).for_each(|(it, value)| it.first = value);
+        self.copy_loop(&rest);
+    }
+}
+
+/// Copies the last turn of a loop, as far as the exit at this position.
+fn finish(pass: &mut impl Rewrite, repeat: &Loop, values: &[Value], position: usize) {
+    turn(pass, repeat, values, &repeat.body[..position]);
+    if let Statement::Exit(_, given) = &repeat.body[position] {
+        let results = pass.get_all(given);
+        pass.parts().1.set_all(&repeat.results, &results);
     }
 }
 

@@ -9,8 +9,7 @@ use super::tile::{Estimator, Tile};
 use super::widen::{Home, Widener};
 use crate::ssa::analysis::{Sources, Variance};
 use crate::ssa::builder::Builder;
-use crate::ssa::passes::remove_dead_code;
-use crate::ssa::{Binary, Block, Builtin, MemoryId, Space, Statement, Value, Variances, walk};
+use crate::ssa::{Binary, Block, Builtin, MemoryId, Space, Statement, Value, Variances};
 
 /// The most instructions that a tile's code may have.
 const TILE_SIZE: u32 = 480;
@@ -50,11 +49,7 @@ struct Walk<'a> {
 }
 
 pub(super) fn run(builder: &mut Builder, layout: &Layout, region: &Region, homes: &mut Homes) {
-    let mut private = Vec::new();
-    walk(&region.body, &mut |statement| private.extend(builder.access(statement).map(|(access, _)| access.memory)));
-    private.retain(|&memory| builder[memory].space == Space::Private);
-    private.sort_unstable();
-    private.dedup();
+    let private = builder.private_memories(&region.body);
     let home = |memory: MemoryId| {
         let lasts = homes.lasting.contains(&memory);
         let places = if lasts { layout.places() } else { layout.machine.width * MAX_COPIES };
@@ -91,7 +86,7 @@ impl Walk<'_> {
         if machine.effort == Effort::Compact || self.layout.has_subgroups {
             return self.unit;
         }
-        let estimator = Estimator { kernel: builder, variances: &self.variances, turn_time: TURN_TIME };
+        let estimator = Estimator { kernel: builder, variances: &self.variances, turn_time: TURN_TIME, access_time: 1 };
         let longest_row = builder[self.region.extent[0]].range.bounds(false).1 as u32;
         let rows = builder.constant(self.region.extent[1]).unwrap_or(1) as u32;
         let mut best = (self.unit, f64::INFINITY);
@@ -149,9 +144,8 @@ impl Walk<'_> {
         if self.layout.has_subgroups {
             ids.push(Id { id: b.builtin(Builtin::SubgroupLane), first: zero, span: self.layout.granule() - 1 });
         }
-        let (test, mut body) = speculate(b, &self.region.body, &self.variances, &ids)?;
-        remove_dead_code(b, &mut body);
-        Some((test, body))
+        let speculation = speculate(b, &self.region.body, &self.variances, &ids)?;
+        Some((speculation.test, speculation.believe(b, &self.region.body)))
     }
 
     fn by_units(&self, b: &mut Builder, tile: Tile, [x, y, z]: [Value; 3]) {

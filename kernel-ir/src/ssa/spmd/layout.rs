@@ -2,7 +2,7 @@
 
 use super::Machine;
 use crate::ssa::builder::Builder;
-use crate::ssa::{Binary, Builtin, Kernel, Op, SUBGROUP_SIZE, Space, Statement, Value, contains};
+use crate::ssa::{Binary, Builtin, Kernel, Op, SUBGROUP_SIZE, Space, Statement, Value};
 
 /// About how many invocations along x run as one row of merged workgroups.
 const MERGED_INVOCATIONS: u32 = 4096;
@@ -25,12 +25,10 @@ pub(super) struct Layout {
 impl Layout {
     pub(super) fn choose(kernel: &Kernel, machine: Machine) -> Option<Self> {
         let [x, y, z] = kernel.workgroup_size;
-        let floating = kernel.floating_values(&kernel.body);
-        let has_subgroups = contains(&kernel.body, &|statement| kernel.is_subgroup_operation(statement))
-            || floating.iter().any(|&value| kernel[value].op == Op::Builtin(Builtin::SubgroupLane));
+        let has_subgroups = kernel.uses_subgroups();
         let cooperates = has_subgroups
             || kernel.body.iter().any(Statement::has_barrier)
-            || kernel.used_memories().iter().any(|&memory| kernel[memory].space == Space::Workgroup);
+            || kernel.used_memories(&kernel.body).iter().any(|&memory| kernel[memory].space == Space::Workgroup);
         let (fills_vectors, is_row) = (x % machine.width == 0, y * z == 1);
         // Merging makes a workgroup's own ids vary along x, so a row that fills vectors merges only if it needs none.
         let merges = !cooperates && if fills_vectors { uses_only_global_x(kernel) } else { is_row || x >= 4 };

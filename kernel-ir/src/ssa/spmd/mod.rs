@@ -6,12 +6,15 @@
 
 mod bounds;
 mod chunks;
+mod coarsen;
 mod layout;
 mod regions;
 mod speculate;
 mod tile;
+mod version;
 mod widen;
 
+pub use self::coarsen::{Coarsened, coarsen};
 use super::passes::{Expansion, expand};
 use super::{Kernel, Pipeline};
 

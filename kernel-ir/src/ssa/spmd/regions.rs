@@ -76,13 +76,9 @@ fn runs<'b>(block: &'b [Statement], is_loop: bool) -> Vec<(&'b [Statement], Opti
 /// Finds the loads that two vectors may see differently, and lists each private memory once per run that uses it.
 fn survey(builder: &Builder, block: &[Statement], seeds: &mut Vec<(Value, Variance)>, users: &mut Vec<MemoryId>) {
     for (run, end) in runs(block, true) {
-        let (mut written, mut private) = (FxHashSet::default(), FxHashSet::default());
-        walk(run, &mut |statement| {
-            let Some((access, writes)) = builder.access(statement) else { return };
-            written.extend(writes.then_some(access.memory));
-            private.extend(Some(access.memory).filter(|&memory| builder[memory].space == Space::Private));
-        });
-        users.extend(private);
+        let mut written = FxHashSet::default();
+        walk(run, &mut |statement| written.extend(builder.access(statement).filter(|it| it.1).map(|it| it.0.memory)));
+        users.extend(builder.private_memories(run));
         let mut checked = false;
         for outer in run {
             outer.walk(&mut |statement| {

@@ -7,11 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bounds::{Bounds, Interval, Term};
 use crate::ssa::analysis::{Counter, cost, step_of};
-use crate::ssa::builder::{Builder, Builds};
-use crate::ssa::rewrite::{Copier, Mapping, Rewrite};
-use crate::ssa::{
-    Access, Binary, Block, Carried, If, Loop, Op, Range, Shape, Statement, Type, Unary, Value, Variances,
-};
+use crate::ssa::builder::Builder;
+use crate::ssa::{Access, Binary, Carried, If, Loop, Op, Range, Shape, Statement, Type, Value, Variances};
 
 /// A value with no more possibilities than this comes from local ids. Conditions on it split every workgroup.
 const LOCAL_SPAN: i64 = 2048;
@@ -25,7 +22,7 @@ pub(super) struct Id {
     pub(super) span: u32,
 }
 
-enum Guess {
+pub(super) enum Guess {
     /// Parts of the statement's condition or guard, and their truth.
     Truths(Vec<(Value, bool)>),
     /// The value is this operand.
@@ -37,24 +34,28 @@ enum Guess {
 }
 
 /// Guesses by the statement that they are about.
-type Guesses = FxHashMap<*const Statement, Guess>;
+pub(super) type Guesses = FxHashMap<*const Statement, Guess>;
 
-/// Builds the test in the open block. Returns it with the code for when it passes, or `None` if nothing is to be gained.
+/// Guesses about a block, and the `Bool` that says whether they hold.
+pub(super) struct Speculation {
+    pub(super) test: Value,
+    pub(super) guesses: Guesses,
+}
+
+/// Builds the test in the open block. Returns `None` if nothing is to be gained.
 pub(super) fn speculate(
     builder: &mut Builder,
     block: &[Statement],
     variances: &Variances,
     ids: &[Id],
-) -> Option<(Value, Block)> {
+) -> Option<Speculation> {
     let mut bounds = Bounds::new(builder, block);
     ids.iter().for_each(|it| bounds.declare_id(it.id, it.first, it.span));
     let span = ids.iter().map(|it| it.span).sum();
     let mut guesser =
         Guesser { bounds, variances, span, guesses: Guesses::default(), counting: FxHashSet::default(), pays: false };
     guesser.block(block, false);
-    let Guesser { mut bounds, guesses, pays, .. } = guesser;
-    let test = bounds.verdict();
-    pays.then(|| (test, Believer { copier: Copier::new(builder), guesses }.rewrite(block)))
+    guesser.pays.then(|| Speculation { test: guesser.bounds.verdict(), guesses: guesser.guesses })
 }
 
 struct Guesser<'a> {
@@ -299,94 +300,5 @@ impl Guesser<'_> {
         let values = self.bounds.sum(first, advance)?;
         self.bounds.declare(carried.parameter, values);
         Some(())
-    }
-}
-
-/// Copies code with the guesses taken as true.
-struct Believer<'a> {
-    copier: Copier<'a>,
-    guesses: Guesses,
-}
-
-impl Rewrite for Believer<'_> {
-    fn parts(&mut self) -> (&mut Builder, &mut Mapping) {
-        self.copier.parts()
-    }
-
-    fn statement(&mut self, statement: &Statement) {
-        match (self.guesses.remove(&std::ptr::from_ref(statement)), statement) {
-            (Some(Guess::Operand(operand)), Statement::Let(value)) => {
-                let operand = self.get(operand);
-                self.set(*value, operand);
-            }
-            (Some(Guess::Quotient(quotient)), Statement::Let(value)) => {
-                let (op, b) = (self.copier.operation(*value), &mut *self.copier.builder);
-                let taken = match op {
-                    Op::Binary(Binary::Rem | Binary::RemSigned, dividend, divisor) => Some((dividend, divisor)),
-                    Op::Binary(Binary::And, dividend, mask) => Some((dividend, b.add(mask, 1))),
-                    _ => None,
-                };
-                let result = taken.map_or(quotient, |(dividend, divisor)| {
-                    let multiple = b.mul(quotient, divisor);
-                    b.sub(dividend, multiple)
-                });
-                self.set(*value, result);
-            }
-            (Some(Guess::Together(lowest)), Statement::Loop(repeat)) => self.together(repeat, lowest),
-            (Some(Guess::Truths(truths)), _) if !truths.is_empty() => {
-                let condition = match *statement {
-                    Statement::Check(condition, _) => condition,
-                    Statement::If(ref choice) => choice.condition,
-                    _ => self.copier.builder.access(statement).map_or(truths[0].0, |(access, _)| access.guard),
-                };
-                let (usual, believed) = (self.get(condition), self.believe(condition, &truths, 0));
-                self.set(condition, believed);
-                self.copy(statement);
-                self.set(condition, usual);
-            }
-            _ => self.copy(statement),
-        }
-    }
-}
-
-impl Believer<'_> {
-    fn believe(&mut self, condition: Value, truths: &[(Value, bool)], depth: u32) -> Value {
-        if let Some(&(_, truth)) = truths.iter().find(|(part, _)| *part == condition) {
-            return self.builder().truth(truth);
-        }
-        match self.copier.builder[condition].op {
-            op @ (Op::Unary(Unary::Not, _) | Op::Binary(Binary::And | Binary::Or, ..)) if depth < 12 => {
-                let op = op.map(|part| self.believe(part, truths, depth + 1));
-                self.builder().operation(Type::Bool, op)
-            }
-            _ => self.get(condition),
-        }
-    }
-
-    /// Counts the loop from `lowest`, and gives each invocation its own counter as a fixed distance from that.
-    fn together(&mut self, repeat: &Loop, lowest: Value) {
-        let Some(counter) = Counter::of(self.copier.builder, repeat) else { return self.copy_loop(repeat) };
-        let first = repeat.carried.iter().map(|it| (self.copier.mapping.get(it.first), Range::FULL));
-        let (first, own_first) =
-            (first.chain([(lowest, Range::FULL)]).collect::<Vec<_>>(), self.get(counter.carried.first));
-        let (step, bound) = (self.get(counter.step), self.get(counter.bound));
-        let Copier { builder, mapping } = &mut self.copier;
-        let distance = builder.sub(own_first, lowest);
-        let open = builder.open_loop(&first);
-        repeat.carried.iter().zip(&open.parameters).for_each(|(it, &parameter)| mapping.set(it.parameter, parameter));
-        let shared = open.parameters[repeat.carried.len()];
-        mapping.set(counter.carried.parameter, builder.add(shared, distance));
-        self.statements(&repeat.body[..counter.position]);
-        if let Statement::Exit(_, values) = &repeat.body[counter.position] {
-            let (done, values) = (counter.is_done(self.builder(), shared, bound), self.get_all(values));
-            self.builder().exit(done, values);
-        }
-        self.statements(&repeat.body[counter.position + 1..]);
-        let Copier { builder, mapping } = &mut self.copier;
-        let next: Vec<_> =
-            repeat.carried.iter().map(|it| mapping.get(it.next)).chain([builder.add(shared, step)]).collect();
-        let types = crate::ssa::rewrite::types_of(builder, &repeat.results);
-        let results = builder.close_loop(open, &next, &types);
-        mapping.set_all(&repeat.results, &results);
     }
 }

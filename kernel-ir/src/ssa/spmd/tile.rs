@@ -3,7 +3,7 @@
 //! More copies hide latency and share what does not depend on their axis, until registers or the size of the code run out.
 
 use crate::ssa::analysis::{Sources, cost};
-use crate::ssa::{Kernel, Shape, Statement, Variances};
+use crate::ssa::{Kernel, Op, Shape, Statement, Variances};
 
 /// The turns that a loop is taken to have if that is not known.
 const ASSUMED_TURNS: u32 = 16;
@@ -52,6 +52,8 @@ pub(super) struct Estimator<'a> {
     pub(super) variances: &'a Variances,
     /// What a turn of a loop costs whatever it does: its branch, and the wait for the turn before.
     pub(super) turn_time: f64,
+    /// What a load costs.
+    pub(super) access_time: u32,
 }
 
 impl Estimator<'_> {
@@ -88,7 +90,8 @@ impl Estimator<'_> {
                 _ => tile.x * tile.y,
             };
             total.size = total.size.saturating_add(size);
-            total.time += runs * f64::from(size);
+            let is_load = matches!(statement, Statement::Let(value) if matches!(self.kernel[*value].op, Op::Load(_)));
+            total.time += runs * f64::from(size * if is_load { self.access_time } else { 1 });
         }
     }
 }

@@ -1,0 +1,71 @@
+//! The `ptx` target: text that NVIDIA's driver compiles, for sm_70 and later.
+//!
+//! A kernel has one parameter, a block of bytes:
+//!
+//! | Bytes | Content |
+//! |---|---|
+//! | 0..8 | The address of a `u32` to which a fault stores its site + 1 |
+//! | 8..20 | The size of the grid in workgroups |
+//! | 20..32 | The first workgroup of this launch, for a grid that takes several |
+//! | Each [`Slot`] | A small uniform's bytes, or a buffer's address (`u64`, a multiple of 16) and length in bytes (`u32`) |
+
+mod function;
+mod memory;
+mod operation;
+
+use kernel_ir::ssa::{self, Kernel, Space};
+
+/// The name of the kernel in every artifact.
+const ENTRY: &str = "kernel";
+const HEADER_BYTES: u32 = 32;
+const SLOT_BYTES: u32 = 16;
+/// The most that a driver takes.
+const MAX_PARAMETER_BYTES: u32 = 4096;
+
+/// A kernel's PTX, and how to launch it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Artifact {
+    /// The module.
+    pub text: String,
+    /// The name of its kernel.
+    pub entry: String,
+    /// The threads that run one workgroup, which may be fewer than its invocations.
+    pub block: [u32; 3],
+    /// The size of the parameter.
+    pub parameter_bytes: u32,
+    /// Where each resource stands in the parameter.
+    pub slots: Vec<Slot>,
+}
+
+/// A resource's place in the parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slot {
+    /// Its first byte.
+    pub offset: u32,
+    /// Whether it holds a uniform's bytes, and not an address and a length.
+    pub inline: bool,
+}
+
+/// Writes a kernel.
+pub fn write(kernel: &Kernel) -> Artifact {
+    let buffers: Vec<_> = kernel.memories.iter().take_while(|memory| memory.is_buffer()).collect();
+    let mut spare = MAX_PARAMETER_BYTES.saturating_sub(HEADER_BYTES + SLOT_BYTES * buffers.len() as u32);
+    let mut parameter_bytes = HEADER_BYTES;
+    let place = |memory: &&ssa::Memory| {
+        let extra = memory.bytes.saturating_sub(1) / SLOT_BYTES * SLOT_BYTES;
+        let slot = Slot { offset: parameter_bytes, inline: memory.space == Space::Uniform && extra <= spare };
+        let extra = if slot.inline { extra } else { 0 };
+        spare -= extra;
+        parameter_bytes += SLOT_BYTES + extra;
+        slot
+    };
+    let slots: Vec<_> = buffers.iter().map(place).collect();
+    let code = ssa::coarsen(kernel);
+    Artifact {
+        text: function::write(&code, &slots, parameter_bytes),
+        entry: ENTRY.into(),
+        block: code.block,
+        parameter_bytes,
+        slots,
+    }
+}
