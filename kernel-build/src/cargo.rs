@@ -46,7 +46,9 @@ impl Project {
         for name in native::VARIABLES {
             instruct("rerun-if-env-changed", name);
         }
-        let built = self.build(out)?;
+        let package = variable("CARGO_MANIFEST_DIR")?;
+        let relative = self.folder().strip_prefix(package).unwrap_or(self.folder());
+        let built = self.clone().placed_at(relative).build(out)?;
         for warning in &built.warnings {
             instruct("warning", warning);
         }

@@ -53,8 +53,13 @@ impl Project {
     /// As for [`Self::open`].
     pub fn of_package(package: &Path) -> Result<Self> {
         let relative = Self::folder_in(package)?;
+        Ok(Self::open(package.join(&relative))?.placed_at(&relative))
+    }
+
+    /// Notes where the folder lies in its package, for faults and the oracle.
+    pub(crate) fn placed_at(self, relative: &Path) -> Self {
         let in_package = Some(relative.to_string_lossy().replace('\\', "/").trim_end_matches('/').to_owned());
-        Ok(Self { in_package, ..Self::open(package.join(relative))? })
+        Self { in_package, ..self }
     }
 
     /// Where a package keeps its kernels, or would keep them, relative to `package`.

@@ -97,6 +97,7 @@ fn write_root(code: &mut Code, parts: &[Part], root: Root) {
     code.gap();
     code.line("#[allow(dead_code)]");
     match root.folder {
+        Some(folder) if std::path::Path::new(folder).has_root() => put!(code, "const FOLDER: &str = {folder:?};"),
         Some(folder) => put!(code, "const FOLDER: &str = concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/\", {folder:?});"),
         None => {
             code.line("const FOLDER: &str = match option_env!(\"KERNEL_FOLDER\") {");

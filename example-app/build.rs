@@ -1,0 +1,5 @@
+//! Compiles `kernels/`.
+
+fn main() {
+    kernel_build::build();
+}
