@@ -1,0 +1,5 @@
+//! Compiles the workloads.
+
+fn main() {
+    kernel_build::build();
+}

@@ -1,0 +1,60 @@
+//! The workloads through their generated bindings, as a user launches them.
+
+use kernel_rt::{Buffer, Codec, Device, Grid};
+
+use crate::{Case, Loaded, Request, Result};
+
+mod kernels {
+    include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
+}
+
+/// Matches a workload's name against `folder/module: Entry(read buffers; written buffers)`, and loads it.
+macro_rules! workloads {
+    ($case:ident, $device:ident; $($folder:ident / $module:ident: $entry:ident($($read:ident),*; $($written:ident),*))*) => {
+        match $case.workload.as_str() {
+            $(concat!(stringify!($folder), "/", stringify!($module)) => {
+                use kernels::$folder::$module::{Params, $entry};
+                let (params, grid, mut inputs) = (Params::decode(&$case.params)?, Grid::groups($case.groups), $case.buffers.iter());
+                $(let $read = $device.upload(inputs.next().ok_or("a buffer is missing")?)?.cast();)*
+                $(let mut $written = $device.upload(inputs.next().ok_or("a buffer is missing")?)?.cast();)*
+                let device = $device.clone();
+                Box::new(move |request| Ok(match request {
+                    Request::Run(count) => {
+                        for _ in 0..count {
+                            $entry { params: &params, $($read: &$read,)* $($written: &mut $written,)* }.launch(&device, grid)?;
+                        }
+                        device.wait()?;
+                        Vec::new()
+                    }
+                    Request::Read(index) => {
+                        let readers: &[&dyn Fn() -> _] = &[$(&|| bytes_of(&$read),)* $(&|| bytes_of(&$written),)*];
+                        readers[index]()?
+                    }
+                })) as Loaded
+            })*
+            other => return Err(format!("no workload `{other}`").into()),
+        }
+    };
+}
+
+pub(crate) fn load(case: &Case, device: &str) -> Result<(String, Loaded)> {
+    let device = Device::named(device)?;
+    let loaded = workloads! { case, device;
+        wgsl/black_scholes: Main(spot, strike, years; call, put)
+        wgsl/blur5x5: Main(src; dst)
+        wgsl/histogram: Main(values; bins)
+        wgsl/mandelbrot: Main(; counts)
+        wgsl/matmul: Main(a, b; c)
+        wgsl/nbody: Main(bodies; accel)
+        wgsl/reduce: Main(values; partials)
+        wgsl/saxpy: Main(x; y)
+        wgsl/softmax: Main(src; dst)
+        wgsl/spmv: Main(row_start, columns, values, x; y)
+        wgsl/tiny: Main(; dst)
+    };
+    Ok((device.name(), loaded))
+}
+
+fn bytes_of<T: Codec>(buffer: &Buffer<T>) -> Result<Vec<u8>> {
+    Ok(kernel_rt::codec::encode_slice(&buffer.to_vec()?)?.into_owned())
+}

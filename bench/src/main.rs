@@ -1,0 +1,70 @@
+//! Runs one workload for `speed.py`, which checks the results and does the statistics.
+//!
+//! `kernel-bench RUNNER WORKLOAD FOLDER X Y` reads `params` and the buffers `0`, `1`, ... from the folder. It prints the
+//! runner's name, and then answers each line of its input with the seconds that it took:
+//!
+//! | Line | Work |
+//! |---|---|
+//! | `queue N` | Launches `N` times on a grid of `X` by `Y` workgroups, and waits once |
+//! | `trips N` | Launches and waits, `N` times |
+//! | `save N` | Writes buffer `N` back to its file |
+
+mod bindings;
+#[cfg(feature = "gpu")]
+mod plain_wgpu;
+
+use std::path::Path;
+use std::time::Instant;
+use std::{env, fs, io};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// A launch, before it is put on a device.
+struct Case {
+    workload: String,
+    params: Vec<u8>,
+    buffers: Vec<Vec<u8>>,
+    groups: [u32; 2],
+}
+
+enum Request {
+    /// Launch this many times, and wait.
+    Run(u32),
+    /// Give the bytes of this buffer.
+    Read(usize),
+}
+
+/// A launch on a device.
+type Loaded = Box<dyn FnMut(Request) -> Result<Vec<u8>>>;
+
+fn main() -> Result<()> {
+    let arguments: Vec<_> = env::args().skip(1).collect();
+    let [runner, workload, folder, x, y] = &arguments[..] else {
+        return Err("this program is run by bench/speed.py".into());
+    };
+    let file = |name: &dyn ToString| Path::new(folder).join(name.to_string());
+    let buffers = (0..).map_while(|index: u32| fs::read(file(&index)).ok()).collect();
+    let case = Case {
+        workload: workload.clone(),
+        params: fs::read(file(&"params"))?,
+        buffers,
+        groups: [x.parse()?, y.parse()?],
+    };
+    let (name, mut loaded) = match runner.as_str() {
+        #[cfg(feature = "gpu")]
+        "plain-wgpu" | "unchecked-wgpu" => plain_wgpu::load(&case, runner == "plain-wgpu")?,
+        device => bindings::load(&case, device)?,
+    };
+    println!("{name}");
+    for line in io::stdin().lines() {
+        let (line, start) = (line?, Instant::now());
+        match line.split_once(' ') {
+            Some(("queue", count)) => drop(loaded(Request::Run(count.parse()?))?),
+            Some(("trips", count)) => (0..count.parse()?).try_for_each(|_: u32| loaded(Request::Run(1)).map(drop))?,
+            Some(("save", index)) => fs::write(file(&index), loaded(Request::Read(index.parse()?))?)?,
+            _ => return Err(format!("unknown request `{line}`").into()),
+        }
+        println!("{}", start.elapsed().as_secs_f64());
+    }
+    Ok(())
+}
