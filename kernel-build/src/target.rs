@@ -8,6 +8,8 @@ pub enum Target {
     Cpu,
     /// WGSL, for wgpu and browsers.
     Wgsl,
+    /// PTX, which NVIDIA's driver compiles.
+    Ptx,
     /// SPIR-V for Vulkan.
     Spirv,
     /// Metal's shading language. It needs the feature `msl`.
@@ -20,16 +22,17 @@ pub enum Target {
 
 impl Target {
     /// Every target.
-    pub const ALL: [Self; 6] = [Self::Cpu, Self::Wgsl, Self::Spirv, Self::Msl, Self::Hlsl, Self::Glsl];
+    pub const ALL: [Self; 7] = [Self::Cpu, Self::Wgsl, Self::Ptx, Self::Spirv, Self::Msl, Self::Hlsl, Self::Glsl];
 
     /// The targets of a folder that lists none.
-    pub const DEFAULT: [Self; 3] = [Self::Cpu, Self::Wgsl, Self::Spirv];
+    pub const DEFAULT: [Self; 4] = [Self::Cpu, Self::Wgsl, Self::Ptx, Self::Spirv];
 
     /// The name in `kernels.toml`, which is also the folder of its artifacts.
     pub const fn name(self) -> &'static str {
         match self {
             Self::Cpu => "cpu",
             Self::Wgsl => "wgsl",
+            Self::Ptx => "ptx",
             Self::Spirv => "spirv",
             Self::Msl => "msl",
             Self::Hlsl => "hlsl",

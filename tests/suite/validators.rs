@@ -33,3 +33,8 @@ fn validate(target: Target, tool: &str, arguments: &[&str]) {
 fn spirv_val_accepts_the_spirv() {
     validate(Target::Spirv, "spirv-val", &["--target-env", "vulkan1.1", "--uniform-buffer-standard-layout"]);
 }
+
+#[test]
+fn ptxas_accepts_the_ptx() {
+    validate(Target::Ptx, "ptxas", &["--gpu-name", "sm_75", "--output-file", "code.cubin"]);
+}

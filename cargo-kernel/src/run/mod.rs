@@ -54,6 +54,7 @@ pub(crate) struct Run {
 enum DeviceKind {
     Cpu,
     Wgpu,
+    Cuda,
 }
 
 impl DeviceKind {
@@ -62,6 +63,7 @@ impl DeviceKind {
         match self {
             Self::Cpu => vec![Target::Cpu],
             Self::Wgpu => vec![Target::Wgsl],
+            Self::Cuda => vec![Target::Ptx],
         }
     }
 
@@ -69,6 +71,7 @@ impl DeviceKind {
         match self {
             Self::Cpu => Device::named("cpu"),
             Self::Wgpu => Device::named("wgpu"),
+            Self::Cuda => Device::named("cuda"),
         }
         .map_err(Error::new)
     }

@@ -111,6 +111,17 @@ fn artifact(artifact: &bindings::Artifact, compiled: &Compiled, scratch: &Path) 
             let source = compiled.cpu.as_ref().expect("a kernel's CPU code is in its file's source");
             load(&steps::dynamic_library(source, symbol, cpu_form().name(), scratch)?).map(Artifact::Cpu)
         }
+        Content::Ptx(ptx) => {
+            let ptx = record::Ptx {
+                text: text(&ptx.text),
+                entry: text(&ptx.entry),
+                block: ptx.block,
+                parameter_bytes: ptx.parameter_bytes,
+                slots: list(ptx.slots.iter().map(|slot| record::Slot { offset: slot.offset, inline: slot.inline })),
+            };
+            // SAFETY: the compiler has just written it.
+            Ok(Artifact::Ptx(unsafe { record::Compiled::new(ptx) }))
+        }
         Content::Shader(shader) => {
             let shader = Shader {
                 // No device runs another shader language.

@@ -1,7 +1,7 @@
 //! Leads each target to its writer.
 
 use kernel_emit::bindings::{Artifact, Content, Kernel};
-use kernel_emit::shader;
+use kernel_emit::{ptx, shader};
 use kernel_ir::interface::Stage;
 use kernel_ir::{FloatMode, Module, ssa};
 use kernel_source::Diagnostic;
@@ -26,8 +26,11 @@ impl Writer<'_> {
     /// The kernel's code for `target`, or why that is out of its reach.
     pub(super) fn write(&mut self, target: Target) -> Result<Content, Diagnostic> {
         let Some(language) = shader_language(target) else {
-            self.ssa()?;
-            return Ok(Content::Cpu { symbol: self.symbol.clone() });
+            let kernel = self.ssa()?;
+            return Ok(match target {
+                Target::Ptx => Content::Ptx(ptx::write(kernel)),
+                _ => Content::Cpu { symbol: self.symbol.clone() },
+            });
         };
         let open = self.open.filter(|_| target == Target::Wgsl);
         let (module, entry) = open.map_or_else(|| self.special.clone().map(|module| (module, 0)), Ok)?;
@@ -43,7 +46,7 @@ impl Writer<'_> {
 /// The language of a target, unless it is a native one: those start from the SSA form, which only compute kernels have.
 pub(super) fn shader_language(target: Target) -> Option<shader::Target> {
     match target {
-        Target::Cpu => None,
+        Target::Cpu | Target::Ptx => None,
         Target::Wgsl => Some(shader::Target::Wgsl),
         Target::Spirv => Some(shader::Target::Spirv),
         Target::Msl => Some(shader::Target::Msl),

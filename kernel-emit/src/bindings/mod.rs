@@ -22,7 +22,7 @@ pub use types::HostTypes;
 use self::code::Code;
 use self::names::{Case, Scope};
 use self::structs::Structs;
-use crate::shader;
+use crate::{ptx, shader};
 
 /// A kernel file under one set of defines or generics.
 #[derive(Debug)]
@@ -79,6 +79,8 @@ pub enum Content {
         /// The function that gives it.
         symbol: String,
     },
+    /// A module for NVIDIA's driver.
+    Ptx(ptx::Artifact),
     /// A shader.
     Shader(shader::Artifact),
     /// Nothing, for this reason.
@@ -89,6 +91,7 @@ impl Content {
     /// The bytes of the artifact's own file, if it has one. The CPU code of a kernel file's entry points shares one.
     pub fn bytes(&self) -> Option<&[u8]> {
         match self {
+            Self::Ptx(ptx) => Some(ptx.text.as_bytes()),
             Self::Shader(shader) => Some(&shader.bytes),
             Self::Cpu { .. } | Self::Missing(_) => None,
         }

@@ -69,6 +69,17 @@ fn artifact(code: &mut Code, artifact: &Artifact) {
     let (target, path) = (Case::Camel.apply(artifact.target), &artifact.path);
     match &artifact.content {
         Content::Cpu { symbol } => put!(code, "Artifact::Cpu(kernel_rt::link_cpu!({symbol})),"),
+        Content::Ptx(ptx) => {
+            code.line("Artifact::Ptx(kernel_rt::compiled!(Ptx {");
+            put!(code, "text: include_str!({path:?}),");
+            put!(code, "entry: {:?},", ptx.entry);
+            put!(code, "block: {:?},", ptx.block);
+            put!(code, "parameter_bytes: {},", ptx.parameter_bytes);
+            let slots =
+                ptx.slots.iter().map(|slot| format!("Slot {{ offset: {}, inline: {} }}", slot.offset, slot.inline));
+            code.list("slots: &[", &slots.collect::<Vec<_>>(), "],");
+            code.line("})),");
+        }
         Content::Shader(shader) => {
             code.line("Artifact::Shader(kernel_rt::compiled!(Shader {");
             put!(code, "target: Target::{target},");
