@@ -15,7 +15,7 @@ pub type Mask = __m256i;
 pub use self::{and_u32 as and_bool, fma_f32 as mul_add_f32, or_u32 as or_bool, xor_u32 as xor_bool};
 
 operations! {
-    #[target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,lzcnt")]
+    #[target_feature(enable = "avx2,fma,f16c,bmi1,bmi2")]
     mul_add(a: f32, b: f32, c: f32) -> f32 = a.mul_add(b, c);
     splat_u32(a: u32) -> U32 = _mm256_set1_epi32(a as i32);
     splat_bool(a: bool) -> Mask = _mm256_set1_epi32(-(a as i32));
@@ -66,7 +66,18 @@ operations! {
     trunc_f32(a: F32) -> F32 = _mm256_round_ps::<{ _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC }>(a);
     round_f32(a: F32) -> F32 = _mm256_round_ps::<{ _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC }>(a);
     sqrt_f32(a: F32) -> F32 = _mm256_sqrt_ps(a);
-    inverse_sqrt_f32(a: F32) -> F32 = div_f32(splat_f32(1.0), sqrt_f32(a));
+    /// One step of Newton's method, which fails at zero, at infinity and for subnormals.
+    inverse_sqrt_f32(a: F32) -> F32 = {
+        let estimate = _mm256_rsqrt_ps(a);
+        let excess = _mm256_fmsub_ps(mul_f32(a, estimate), estimate, splat_f32(1.0));
+        let refined = fma_f32(mul_f32(estimate, splat_f32(-0.5)), excess, estimate);
+        let is_close = less_f32(excess, splat_f32(1.0));
+        if all(is_close) {
+            return refined;
+        }
+        std::hint::cold_path();
+        select_f32(is_close, refined, div_f32(splat_f32(1.0), sqrt_f32(a)))
+    };
     equal_f32(a: F32, b: F32) -> Mask = to_bits(_mm256_cmp_ps::<_CMP_EQ_OQ>(a, b));
     less_f32(a: F32, b: F32) -> Mask = to_bits(_mm256_cmp_ps::<_CMP_LT_OQ>(a, b));
     less_equal_f32(a: F32, b: F32) -> Mask = to_bits(_mm256_cmp_ps::<_CMP_LE_OQ>(a, b));
@@ -150,4 +161,4 @@ operations! {
     };
 }
 
-derived_operations!(#[target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,lzcnt")]);
+derived_operations!(#[target_feature(enable = "avx2,fma,f16c,bmi1,bmi2")]);

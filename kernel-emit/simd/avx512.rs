@@ -19,7 +19,7 @@ pub use self::fma_f32 as mul_add_f32;
 pub use crate::avx2::mul_add;
 
 operations! {
-    #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512cd,bmi1,bmi2,lzcnt")]
+    #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512cd,bmi1,bmi2")]
     splat_u32(a: u32) -> U32 = _mm512_set1_epi32(a as i32);
     splat_bool(a: bool) -> Mask = (a as Mask).wrapping_neg();
     and_bool(a: Mask, b: Mask) -> Mask = a & b;
@@ -119,4 +119,4 @@ operations! {
     };
 }
 
-derived_operations!(#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512cd,bmi1,bmi2,lzcnt")]);
+derived_operations!(#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512cd,bmi1,bmi2")]);

@@ -175,7 +175,12 @@ macro_rules! derived_operations {
         pub unsafe fn for_lanes(mask: Mask, mut visit: impl FnMut(usize)) {
             let mut bits = ballot(mask);
             if bits == ALL_LANES {
-                return (0..LANES).for_each(visit);
+                let mut lane = 0;
+                while lane < LANES {
+                    visit(lane);
+                    lane += 1;
+                }
+                return;
             }
             while bits != 0 {
                 visit(bits.trailing_zeros() as usize % LANES);

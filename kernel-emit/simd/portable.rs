@@ -1,35 +1,65 @@
 //! Vectors as arrays, which LLVM maps to SSE2, NEON or whatever the target has.
 
-pub const LANES: usize = 8;
-const LANE_NUMBERS: U32 = U32([0, 1, 2, 3, 4, 5, 6, 7]);
+use std::mem::transmute;
+
 /// Whether a fused multiply-add is one instruction.
 const HAS_FMA: bool = cfg!(any(target_feature = "fma", target_arch = "aarch64"));
 
-#[derive(Clone, Copy)]
-pub struct U32([u32; LANES]);
-#[derive(Clone, Copy)]
-pub struct F32([f32; LANES]);
+/// On x86-64 this is only a fallback, and one register's worth compiles twice as fast.
+#[cfg(target_arch = "x86_64")]
+mod storage {
+    pub use std::arch::x86_64::{__m128 as F32, __m128i as U32};
+    pub const LANES: usize = 4;
+}
+#[cfg(not(target_arch = "x86_64"))]
+mod storage {
+    pub type U32 = [u32; LANES];
+    pub type F32 = [f32; LANES];
+    pub const LANES: usize = 8;
+}
+pub use self::storage::{F32, LANES, U32};
+
 /// All ones, or zero, in each lane.
 pub type Mask = U32;
+type Words = [u32; LANES];
 
 /// An array with the expression's value for each lane.
 macro_rules! each {
-    ($lane:ident => $value:expr) => {
-        each!($lane => $value; 0 1 2 3 4 5 6 7)
-    };
+    ($lane:ident => $value:expr) => {{
+        #[cfg(target_arch = "x86_64")]
+        let lanes = each!($lane => $value; 0 1 2 3);
+        #[cfg(not(target_arch = "x86_64"))]
+        let lanes = each!($lane => $value; 0 1 2 3 4 5 6 7);
+        lanes
+    }};
     ($lane:ident => $value:expr; $($number:literal)*) => {
         [$({ let $lane: usize = $number; $value }),*]
     };
 }
 
+const LANE_NUMBERS: U32 = unsafe { transmute::<Words, U32>(each!(lane => lane as u32)) };
+
+/// The type of a vector's lanes.
+macro_rules! lane {
+    (F32) => {
+        f32
+    };
+    ($other:ident) => {
+        u32
+    };
+}
+
 /// Defines functions that do the same to every lane.
 macro_rules! lanewise {
-    ($($name:ident($($argument:ident: $type:ty),*) -> $result:ident = $body:expr;)*) => {$(
-        #[inline]
-        pub unsafe fn $name($($argument: $type),*) -> $result {
-            $result(each!(lane => { $(let $argument = $argument.0[lane];)* $body }))
+    ($($name:ident($($argument:ident: $type:ident),*) -> $result:ident = $body:expr;)*) => {
+        operations! {
+            #[allow(clippy::useless_transmute)]
+            $($name($($argument: $type),*) -> $result = {
+                $(let $argument = transmute::<$type, [lane!($type); LANES]>($argument);)*
+                transmute::<[lane!($result); LANES], $result>(each!(lane => { $(let $argument = $argument[lane];)* $body }))
+            };)*
         }
-    )*};
+    };
 }
 
 #[inline(always)]
@@ -126,15 +156,15 @@ unsafe fn read<const ONCE: bool>(cell: *const u32) -> u32 {
 
 operations! {
     #[allow(clippy::needless_range_loop)]
-    splat_u32(a: u32) -> U32 = U32([a; LANES]);
+    splat_u32(a: u32) -> U32 = vector_u32([a; LANES]);
     splat_bool(a: bool) -> Mask = splat_u32(mask(a));
-    ballot(a: Mask) -> u32 = each!(lane => a.0[lane] & 1 << lane).into_iter().fold(0, |all, bit| all | bit);
-    shuffle_u32(a: U32, lanes: U32) -> U32 = U32(each!(lane => a.0[lanes.0[lane] as usize % LANES]));
+    ballot(a: Mask) -> u32 = each!(lane => lanes_u32(a)[lane] & 1 << lane).into_iter().fold(0, |all, bit| all | bit);
+    shuffle_u32(a: U32, lanes: U32) -> U32 = vector_u32(each!(lane => lanes_u32(a)[lanes_u32(lanes)[lane] as usize % LANES]));
 
-    load_bytes(cell: *const u8) -> U32 = U32(each!(lane => cell.add(lane).read_volatile().into()));
-    load_halves(cell: *const u16) -> U32 = U32(each!(lane => cell.add(lane).read_volatile().into()));
-    store_bytes(cell: *mut u8, values: U32) = cell.cast::<[u8; LANES]>().write(each!(lane => values.0[lane] as u8));
-    store_halves(cell: *mut u16, values: U32) = cell.cast::<[u16; LANES]>().write(each!(lane => values.0[lane] as u16));
+    load_bytes(cell: *const u8) -> U32 = vector_u32(each!(lane => cell.add(lane).read_volatile().into()));
+    load_halves(cell: *const u16) -> U32 = vector_u32(each!(lane => cell.add(lane).read_volatile().into()));
+    store_bytes(cell: *mut u8, values: U32) = cell.cast::<[u8; LANES]>().write(each!(lane => lanes_u32(values)[lane] as u8));
+    store_halves(cell: *mut u16, values: U32) = cell.cast::<[u16; LANES]>().write(each!(lane => lanes_u32(values)[lane] as u16));
     load_masked<ONCE: bool>(cell: *const u32, mask: Mask) -> U32 =
         if all(mask) { load::<ONCE>(cell) } else { gather::<ONCE>(cell, LANE_NUMBERS, mask) };
     store_masked(cell: *mut u32, values: U32, mask: Mask) =
@@ -142,13 +172,13 @@ operations! {
     load_rows<ONCE: bool, COUNT: usize>(rows: [*mut u32; LANES]) -> [U32; 4] = {
         let mut columns = [splat_u32(0); 4];
         for column in 0..COUNT {
-            columns[column] = U32(each!(lane => read::<ONCE>(rows[lane].add(column))));
+            columns[column] = vector_u32(each!(lane => read::<ONCE>(rows[lane].add(column))));
         }
         columns
     };
     store_rows<COUNT: usize>(rows: [*mut u32; LANES], columns: [U32; 4]) = for lane in 0..LANES {
         for column in 0..COUNT {
-            rows[lane].add(column).write(columns[column].0[lane]);
+            rows[lane].add(column).write(lanes_u32(columns[column])[lane]);
         }
     };
 }
@@ -157,7 +187,7 @@ operations! {
     // A loop over lanes at every access would take most of the time to compile.
     #[cold]
     gather<ONCE: bool>(cells: *const u32, indices: U32, mask: Mask) -> U32 =
-        U32(each!(lane => if mask.0[lane] == 0 { 0 } else { read::<ONCE>(cells.wrapping_add(indices.0[lane] as usize)) }));
+        vector_u32(each!(lane => if lanes_u32(mask)[lane] == 0 { 0 } else { read::<ONCE>(cells.wrapping_add(lanes_u32(indices)[lane] as usize)) }));
     scatter(cells: *mut u32, indices: U32, values: U32, mask: Mask) = scatter_by_lanes!(cells, indices, values, mask);
 }
 

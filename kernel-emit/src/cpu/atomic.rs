@@ -7,25 +7,29 @@ use super::operation::{literal, scalar_binary, scalar_type, vector_of};
 
 const RELAXED: &str = "std::sync::atomic::Ordering::Relaxed";
 
+/// Writes the expression for one atomic on `cell`, given its operands.
+type Step = fn(Atomic, Type, &[String]) -> String;
+
 impl Writer<'_> {
     pub(super) fn atomic(&mut self, value: Value, atomic: Atomic, access: Access) -> String {
-        let (ty, is_shared) = (self.kernel[value].ty, self.is_shared(access.memory));
         let operands = match atomic {
             Atomic::Load => return self.load(value, access),
             Atomic::Exchange(a) | Atomic::Update(_, a) => vec![a],
             Atomic::CompareExchange(a, b) => vec![a, b],
         };
-        let step = |address: &str, operands: &[String]| {
-            let step = if is_shared { locked(atomic, ty, operands) } else { plain(atomic, ty, operands) };
-            format!("{{ let cell = {address}; {step} }}")
-        };
-        if !self.is_vector(value) {
-            let operands: Vec<_> = operands.iter().map(|&operand| self.scalar(operand)).collect();
-            let step = step(&self.address(access, scalar_type(ty)), &operands);
-            return self.guarded(access.guard, &step, &literal(ty, 0));
+        let (ty, memory) = (self.kernel[value].ty, access.memory);
+        let each_lane = |writer: &mut Self, step: Step| writer.each_lane(ty, atomic, access, &operands, step);
+        if self.tallies.iter().any(|tally| tally.0 == memory) {
+            return format!("if {memory}_own {{ {} }} else {{ {} }}", each_lane(self, plain), each_lane(self, locked));
         }
+        let step = if self.is_shared(memory) { locked } else { plain };
+        each_lane(self, step)
+    }
+
+    fn each_lane(&mut self, ty: Type, atomic: Atomic, access: Access, operands: &[Value], step: Step) -> String {
+        let step =
+            |address: &str, operands: &[String]| format!("{{ let cell = {address}; {} }}", step(atomic, ty, operands));
         if let Atomic::Update(op, operand) = atomic
-            && is_shared
             && self.is_uniform(access.index)
             && !ty.is_float()
         {
@@ -34,30 +38,35 @@ impl Writer<'_> {
         }
         let address = format!("({} as *mut {}).add(at[lane] as usize)", access.memory, scalar_type(ty));
         let lanes: Vec<_> = (0..operands.len()).map(|at| format!("x{at}[lane]")).collect();
-        self.by_lanes(access, &operands, ty, &step(&address, &lanes))
+        self.by_lanes(access, operands, ty, &step(&address, &lanes))
     }
 
     /// Lanes that update one cell take one `step` together, and work out what each would have seen.
     fn combined(&mut self, op: Binary, operand: Value, guard: Value, step: &str) -> String {
         let (ty, operands, mask) = (self.kernel[operand].ty, self.lanes(operand), self.vector(guard));
-        let sign = 1 << (ty.bits() - 1);
-        let identity = match op {
-            Binary::And | Binary::Min => ty.all_ones(),
-            Binary::MinSigned => sign - 1,
-            Binary::MaxSigned => sign,
-            _ => 0,
-        };
         let advance = |name: &str| format!("{name} = {}", scalar_binary(op, ty, name, "x[lane]"));
         format!(
             "{{ let (x, mut total, mut out) = ({operands}, {}, [{}; LANES]); if any({mask}) {{ \
              for_lanes({mask}, |lane| {}); let mut seen = {step}; for_lanes({mask}, |lane| {{ out[lane] = seen; {} }}); }} {} }}",
-            literal(ty, identity),
+            identity(op, ty),
             literal(ty, 0),
             advance("total"),
             advance("seen"),
             vector_of(ty, "out"),
         )
     }
+}
+
+/// The operand with which an integer operation changes nothing.
+pub(super) fn identity(op: Binary, ty: Type) -> String {
+    let sign = 1 << (ty.bits() - 1);
+    let bits = match op {
+        Binary::And | Binary::Min => ty.all_ones(),
+        Binary::MinSigned => sign - 1,
+        Binary::MaxSigned => sign,
+        _ => 0,
+    };
+    literal(ty, bits)
 }
 
 /// What a cell becomes, given `old`.
@@ -73,7 +82,7 @@ fn plain(atomic: Atomic, ty: Type, x: &[String]) -> String {
     format!("let old = cell.read(); cell.write({}); old", updated(atomic, ty, x))
 }
 
-fn locked(atomic: Atomic, ty: Type, x: &[String]) -> String {
+pub(super) fn locked(atomic: Atomic, ty: Type, x: &[String]) -> String {
     let is_signed = matches!(atomic, Atomic::Update(Binary::MinSigned | Binary::MaxSigned, _));
     let cell =
         format!("std::sync::atomic::Atomic{}{}::from_ptr(cell.cast())", if is_signed { 'I' } else { 'U' }, ty.bits());

@@ -4,10 +4,12 @@
 //! `wN` is a uniform or strided value as a vector.
 
 use kernel_ir::ssa::{
-    Builtin, Clusters, If, Kernel, Loop, Op, Shape, Space, Statement, Type, Value, Variances, Vectorized,
+    Atomic, Binary, Builtin, Clusters, If, Kernel, Loop, MemoryId, Op, Shape, Space, Statement, Type, Value, Variances,
+    Vectorized,
 };
 
 use super::operation::{literal, scalar_type};
+use super::tally::{self, TALLY_BYTES};
 use crate::lines::emit;
 
 /// Each memory starts on its own cache line.
@@ -21,6 +23,7 @@ pub(super) struct Function {
 pub(super) struct Writer<'a> {
     pub(super) kernel: &'a Kernel,
     pub(super) variances: Variances,
+    pub(super) tallies: Vec<(MemoryId, Binary, Atomic)>,
     pub(super) text: String,
     /// For each value, whether its `wN` is in scope.
     is_widened: Vec<bool>,
@@ -33,6 +36,7 @@ impl Function {
         let mut writer = Writer {
             kernel,
             variances: Variances::of_kernel(kernel, width),
+            tallies: tally::find(kernel),
             text: String::new(),
             is_widened: vec![false; kernel.values.len()],
             widened: Vec::new(),
@@ -41,7 +45,11 @@ impl Function {
             writer,
             "unsafe extern \"C\" fn run(launch: *const Launch, scratch: *mut u8, first: u64, end: u64) -> u32 {{"
         );
-        let scratch_bytes = writer.declare_memories();
+        let mut scratch_bytes = writer.declare_memories();
+        for (memory, op, _) in writer.tallies.clone() {
+            writer.open_tally(memory, op, scratch_bytes);
+            scratch_bytes += TALLY_BYTES;
+        }
         let is_per_group =
             |&value: &Value| matches!(kernel[value].op, Op::Builtin(Builtin::GroupId(_) | Builtin::MergedGroups));
         let (per_group, per_launch): (Vec<_>, Vec<_>) =
@@ -51,7 +59,9 @@ impl Function {
         emit!(writer, "while walk.advance(groups, {}) {{", code.merged_groups);
         per_group.into_iter().for_each(|value| writer.declare_floating(value));
         writer.block(&kernel.body, &[], (&[], &[]));
-        emit!(writer, "}}\n0\n}}");
+        emit!(writer, "}}");
+        writer.tallies.clone().into_iter().for_each(|(memory, op, atomic)| writer.close_tally(memory, op, atomic));
+        emit!(writer, "0\n}}");
         Self { text: writer.text, scratch_bytes }
     }
 }

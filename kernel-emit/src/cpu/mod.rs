@@ -6,7 +6,7 @@
 //! |---|---|---|
 //! | 16 lanes, fast | AVX-512 | left out |
 //! | 8 lanes, fast | AVX2 | portable vectors |
-//! | 8 lanes, compact | portable vectors | left out |
+//! | 4 lanes, compact | portable vectors | left out |
 //!
 //! The code calls the support crate in `simd/`, and cannot panic.
 
@@ -14,6 +14,7 @@ mod atomic;
 mod function;
 mod memory;
 mod operation;
+mod tally;
 
 use kernel_ir::ssa::{self, Effort, Kernel, Machine};
 
@@ -55,9 +56,12 @@ const OPERATIONS_PER_CYCLE: u64 = 8;
 
 const AVX512: Machine = Machine { width: 16, registers: 32, effort: Effort::Fast };
 const AVX2: Machine = Machine { width: 8, registers: 16, effort: Effort::Fast };
-const FALLBACK: Machine = Machine { effort: Effort::Compact, ..AVX2 };
+const FALLBACK: Machine = Machine { width: 4, registers: 16, effort: Effort::Compact };
 
 const X86: &str = "target_arch = \"x86_64\"";
+// Each list has one feature more than the support crate's functions ask for. rustc then leaves their inlining to LLVM,
+// which does it with far less work.
+const BASELINE_FEATURES: &str = "fxsr";
 const AVX512_FEATURES: &str = "avx512f,avx512bw,avx512dq,avx512vl,avx512cd,bmi1,bmi2,lzcnt";
 const AVX2_FEATURES: &str = "avx2,fma,f16c,bmi1,bmi2,lzcnt";
 
@@ -88,7 +92,7 @@ fn module(symbol: &str, kernel: &Kernel) -> String {
     let has_wide = form("wide", AVX512, &has_avx512, &import(X86, "avx512"), &enable(AVX512_FEATURES)).is_some();
     let narrow_imports = import(X86, "avx2") + &import(&format!("not({X86})"), "portable");
     form("narrow", AVX2, &format!("any(not({X86}), not(skip_avx2))"), &narrow_imports, &enable(AVX2_FEATURES));
-    form("compact", FALLBACK, X86, &import(X86, "portable"), "");
+    form("compact", FALLBACK, X86, &import(X86, "portable"), &enable(BASELINE_FEATURES));
 
     let choice = |name: &str, condition: &str, form: &str, otherwise: &str| {
         format!(

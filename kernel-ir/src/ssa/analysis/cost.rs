@@ -11,7 +11,8 @@ pub(in crate::ssa) fn of_statement(kernel: &Kernel, statement: &Statement) -> u3
         Op::Unary(Unary::Elementary(_), _) => 18,
         Op::Unary(Unary::Sqrt | Unary::InverseSqrt, _) => 5,
         Op::Binary(Binary::Div, ..) if kernel[*value].ty.is_float() => 5,
-        Op::Binary(Binary::Div | Binary::DivSigned | Binary::Rem | Binary::RemSigned, ..) | Op::Atomic(..) => 10,
+        Op::Binary(Binary::Div | Binary::DivSigned | Binary::Rem | Binary::RemSigned, ..) => 10,
+        Op::Atomic(..) => 24,
         _ => 1,
     }
 }

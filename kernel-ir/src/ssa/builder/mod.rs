@@ -90,10 +90,10 @@ impl Builder {
         frame.block
     }
 
-    /// Ends the innermost block and puts its statements into the next, where later code will not share them.
-    pub(super) fn close_inline(&mut self) {
-        let block = self.close();
+    /// Adds a block's statements to the open one as they are. Later code shares none of their values.
+    pub(super) fn append(&mut self, block: Block) {
         self.frame().block.extend(block);
+        self.touch_all();
     }
 
     fn frame(&mut self) -> &mut Frame {

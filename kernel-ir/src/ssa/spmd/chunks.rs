@@ -4,22 +4,15 @@ use rustc_hash::FxHashMap;
 
 use super::Effort;
 use super::layout::Layout;
+use super::plan::{MAX_COPIES, Plan, plan, turns_at_a_time};
 use super::speculate::{Id, speculate};
-use super::tile::{Estimator, Tile};
-use super::widen::{Home, Widener};
+use super::tile::Tile;
+use super::version::version_loops;
+use super::widen::{Home, Inputs, Widener};
 use crate::ssa::analysis::{Sources, Variance};
 use crate::ssa::builder::Builder;
-use crate::ssa::{Binary, Block, Builtin, MemoryId, Space, Statement, Value, Variances};
-
-/// The most instructions that a tile's code may have.
-const TILE_SIZE: u32 = 480;
-const MAX_COPIES: u32 = 8;
-/// A larger tile must take at most this share of a smaller one's time per copy.
-const WORTHWHILE: f64 = 0.93;
-/// The instructions that could have run while a loop's turn waits for the one before.
-const TURN_TIME: f64 = 14.0;
-/// The same for the test and the loop around a tile.
-const TILE_TIME: f64 = 16.0;
+use crate::ssa::passes::unroll_partly;
+use crate::ssa::{Block, Builtin, Kernel, Loop, MemoryId, Space, Statement, Value, Variances, contains};
 
 /// Code with no barrier, for one vector.
 pub(super) struct Region {
@@ -52,7 +45,7 @@ pub(super) fn run(builder: &mut Builder, layout: &Layout, region: &Region, homes
     let private = builder.private_memories(&region.body);
     let home = |memory: MemoryId| {
         let lasts = homes.lasting.contains(&memory);
-        let places = if lasts { layout.places() } else { layout.machine.width * MAX_COPIES };
+        let places = if lasts { layout.places() } else { layout.granule().max(layout.machine.width * MAX_COPIES) };
         let (cell, cells) = (builder[memory].cell, builder[memory].cells());
         let home =
             homes.places.entry(memory).or_insert_with(|| builder.add_memory(Space::Workgroup, cell, cells * places));
@@ -69,41 +62,41 @@ fn variances(builder: &Builder, layout: &Layout, region: &Region, body: &[Statem
     Variances::new(builder, body, layout.machine.width, &seeds)
 }
 
+/// The lanes of a vector that run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Lanes {
+    All,
+    /// Those that do not reach past the end of the row.
+    Inside,
+    /// Just this one, as scalar code.
+    One(Value),
+}
+
 impl Walk<'_> {
     fn run(&self, builder: &mut Builder) {
-        let tile = self.choose_tile(builder);
-        let (zero, [width, height, depth]) = (builder.int(0), self.region.extent);
+        let (region, lanes) = (self.region, self.layout.machine.width);
+        let plan = plan(builder, self.layout, &region.body, &self.variances, region.extent, self.unit);
+        let tile = if let Plan::Tiled(tile) = plan { tile } else { Tile::ONE };
+        let (zero, [width, height, depth]) = (builder.int(0), region.extent);
         builder.count(zero, depth, 1, |b, z| {
             b.count(zero, height, tile.y, |b, y| {
-                b.count(zero, width, tile.x * self.layout.machine.width, |b, x| self.tile(b, tile, [x, y, z]));
+                b.count(zero, width, tile.x * lanes, |b, x| match plan {
+                    Plan::Tiled(_) => self.tile(b, tile, [x, y, z]),
+                    Plan::ByLane => self.by_lane(b, [x, y, z]),
+                });
             });
         });
         builder.touch_all();
     }
 
-    fn choose_tile(&self, builder: &Builder) -> Tile {
-        let machine = self.layout.machine;
-        if machine.effort == Effort::Compact || self.layout.has_subgroups {
-            return self.unit;
-        }
-        let estimator = Estimator { kernel: builder, variances: &self.variances, turn_time: TURN_TIME, access_time: 1 };
-        let longest_row = builder[self.region.extent[0]].range.bounds(false).1 as u32;
-        let rows = builder.constant(self.region.extent[1]).unwrap_or(1) as u32;
-        let mut best = (self.unit, f64::INFINITY);
-        for copies in (0..=MAX_COPIES.ilog2()).map(|power| 1u32 << power) {
-            let tiles = (0..=copies.ilog2()).map(|power| Tile { x: 1 << power, y: copies >> power });
-            let fitting =
-                tiles.filter(|tile| rows % tile.y == 0 && (tile.x == 1 || tile.x * machine.width <= longest_row));
-            let timed = fitting.filter_map(|tile| {
-                let estimate = estimator.estimate(&self.region.body, tile);
-                let fits = copies == 1 || (estimate.size <= TILE_SIZE && estimate.carried + 4 <= machine.registers);
-                // Straight code waits on itself too, for about as long as a quarter of one copy runs.
-                let waiting = TILE_TIME + f64::from(estimate.size / copies) / 4.0;
-                fits.then_some((tile, (estimate.time + waiting) / f64::from(copies)))
-            });
-            best = timed.min_by(|a, b| a.1.total_cmp(&b.1)).filter(|it| it.1 < best.1 * WORTHWHILE).unwrap_or(best);
-        }
-        best.0
+    fn by_lane(&self, b: &mut Builder, start: [Value; 3]) {
+        let (zero, room) = (b.int(0), b.sub(self.region.extent[0], start[0]));
+        let (lanes, uniform) = (b.min(room, self.layout.machine.width), Variances::new(b, &[], 1, &[]));
+        b.count(zero, lanes, 1, |b, lane| {
+            let body = self.widen(b, &self.region.body, &uniform, Tile::ONE, start, Lanes::One(lane));
+            let versioned = version_loops(b, &body);
+            b.append(versioned);
+        });
     }
 
     /// Runs the tile at a position: all at once if it is whole and the guesses hold, else vector by vector.
@@ -124,13 +117,17 @@ impl Walk<'_> {
             None => is_whole,
         };
         b.branch(at_once, |b, at_once| {
-            match &guessed {
-                Some((_, body)) if at_once => {
-                    self.widen(b, body, &variances(b, self.layout, region, body), tile, start, false)
-                }
-                None if at_once => self.widen(b, &region.body, &self.variances, tile, start, false),
-                _ => self.by_units(b, tile, start),
+            if !at_once {
+                self.by_units(b, tile, start);
+                return Vec::new();
             }
+            let code = match &guessed {
+                Some((_, body)) => {
+                    self.widen(b, body, &variances(b, self.layout, region, body), tile, start, Lanes::All)
+                }
+                None => self.widen(b, &region.body, &self.variances, tile, start, Lanes::All),
+            };
+            b.append(code);
             Vec::new()
         });
     }
@@ -145,7 +142,11 @@ impl Walk<'_> {
             ids.push(Id { id: b.builtin(Builtin::SubgroupLane), first: zero, span: self.layout.granule() - 1 });
         }
         let speculation = speculate(b, &self.region.body, &self.variances, &ids)?;
-        Some((speculation.test, speculation.believe(b, &self.region.body)))
+        let body = speculation.believe(b, &self.region.body);
+        let variances = variances(b, self.layout, self.region, &body);
+        let turns = |kernel: &Kernel, repeat: &Loop| turns_at_a_time(kernel, repeat, &variances);
+        let unrolls = contains(&body, &|it| matches!(it, Statement::Loop(repeat) if turns(b, repeat) > 1));
+        Some((speculation.test, if unrolls { unroll_partly(b, &body, turns) } else { body }))
     }
 
     fn by_units(&self, b: &mut Builder, tile: Tile, [x, y, z]: [Value; 3]) {
@@ -153,16 +154,17 @@ impl Walk<'_> {
         let (rows, room) = (b.int(tile.y), b.sub(self.region.extent[0], x));
         let columns =
             if tile.x == self.unit.x { b.int(granule) } else { b.min(room, tile.x * self.layout.machine.width) };
-        let is_ragged = b[self.region.extent[0]].range.zeros() < granule.ilog2();
+        let lanes = if b[self.region.extent[0]].range.zeros() < granule.ilog2() { Lanes::Inside } else { Lanes::All };
         b.count(zero, rows, 1, |b, row| {
             b.count(zero, columns, granule, |b, column| {
                 let start = [b.add(x, column), b.add(y, row), z];
-                self.widen(b, &self.region.body, &self.variances, self.unit, start, is_ragged);
+                let code = self.widen(b, &self.region.body, &self.variances, self.unit, start, lanes);
+                b.append(code);
             });
         });
     }
 
-    /// A tile that `is_ragged` may reach past the end of its row.
+    /// The code for a tile. It is a block of its own, so that later tiles cannot take its values for uniform ones.
     fn widen(
         &self,
         b: &mut Builder,
@@ -170,37 +172,29 @@ impl Walk<'_> {
         variances: &Variances,
         tile: Tile,
         start: [Value; 3],
-        is_ragged: bool,
-    ) {
-        let (lanes, [width, height, _]) = (self.layout.machine.width, self.layout.extent);
-        let (lane, subgroup_lane) = (b.lanes(lanes), b.builtin(Builtin::SubgroupLane));
-        // Values that vary between lanes stay inside this block, where later tiles cannot take them for uniform ones.
-        let always = b.truth(true);
-        let (mut inputs, mut masks, mut places) = (Vec::new(), Vec::new(), [Vec::new(), Vec::new()]);
+        lanes: Lanes,
+    ) -> Block {
+        let (width, all_lanes, always) = (self.layout.machine.width, b.lanes(self.layout.machine.width), b.truth(true));
+        let lane = if let Lanes::One(lane) = lanes { lane } else { all_lanes };
+        let [x, y, z] = self.region.ids;
+        let inputs = [x, y, z, all_lanes, b.builtin(Builtin::SubgroupLane)];
         b.open();
+        let mut copies = Vec::new();
         for copy in 0..tile.copies() {
             let (column, row) = tile.position(copy);
-            let [x, y, z] = [b.add(start[0], column * lanes), b.add(start[1], row), start[2]];
-            inputs.push([x, y, z, b.add(lane, column * lanes)]);
-            let own = b.add(x, lane);
-            masks.push(if is_ragged { b.less(own, self.region.extent[0]) } else { always });
-            let padded = width.next_multiple_of(self.layout.granule());
-            let terms = [b.mul(z, padded * height), b.mul(y, padded), x];
-            places[0].push(b.int(copy as u32 * lanes));
-            places[1].push(b.reduce(Binary::Add, &terms));
+            let position = [b.add(start[0], column * width), b.add(start[1], row), start[2]];
+            let own = b.add(position[0], lane);
+            let mask = if lanes == Lanes::Inside { b.less(own, self.region.extent[0]) } else { always };
+            let homes = self.homes.iter().map(|&(old, memory, lasts)| {
+                let place = if lasts { self.layout.place(b, position) } else { b.int(copy as u32 * width) };
+                let first = b.mul(place, b[old].cells());
+                (old, Home { memory, first: b.add(first, lane), stride: width })
+            });
+            let homes = homes.collect();
+            let values = position.into_iter().chain([lane, b.add(lane, column * width)]);
+            copies.push(Inputs { values: inputs.into_iter().zip(values).collect(), mask, homes });
         }
-        let mut widener = Widener::new(b, variances, tile, lanes);
-        let [x, y, z] = self.region.ids;
-        widener
-            .mappings
-            .iter_mut()
-            .zip(&inputs)
-            .for_each(|(mapping, values)| mapping.set_all(&[x, y, z, subgroup_lane], values));
-        widener.masks = masks;
-        let home =
-            |&(old, memory, lasts): &(_, _, bool)| (old, Home { memory, places: places[usize::from(lasts)].clone() });
-        widener.homes = self.homes.iter().map(home).collect();
-        widener.block(body);
-        b.close_inline();
+        Widener::new(b, variances, tile, if lane == all_lanes { width } else { 1 }, copies).block(body);
+        b.close()
     }
 }

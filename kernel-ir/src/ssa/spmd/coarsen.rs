@@ -3,7 +3,7 @@
 use super::speculate::{Id, speculate};
 use super::tile::{Estimator, Tile};
 use super::version::version_loops;
-use super::widen::{Home, Widener};
+use super::widen::{Home, Inputs, Widener};
 use crate::FloatMode;
 use crate::ssa::analysis::cost;
 use crate::ssa::builder::Builder;
@@ -21,7 +21,7 @@ const MAX_CARRIED: u32 = 40;
 /// A tile must take at most this share of the time per invocation. Less gain is not worth having fewer threads.
 const WORTHWHILE: f64 = 0.7;
 /// Loads are issued this many times more slowly than arithmetic.
-const ACCESS_TIME: u32 = 4;
+const LOAD_TIME: u32 = 4;
 /// From this many loads of one buffer, an invocation is taken to read its neighbours' elements.
 const STENCIL_LOADS: usize = 5;
 /// The size up to which an invocation mostly waits for memory.
@@ -69,14 +69,15 @@ fn turns_at_a_time(kernel: &Kernel, repeat: &Loop) -> u32 {
 
 /// The tile, and whether it was chosen for the loads that rows share.
 fn choose_tile(kernel: &Kernel) -> (Tile, bool) {
-    let (single, [x, y, _]) = (Tile { x: 1, y: 1 }, kernel.workgroup_size);
+    let (single, [x, y, _]) = (Tile::ONE, kernel.workgroup_size);
     let variances = Variances::of_kernel(kernel, 1);
     // An invocation that retries until another has had its turn needs a thread of its own.
     let retries = |it: &Statement| matches!(it, Statement::Let(value) if matches!(kernel[*value].op, Op::Atomic(Atomic::CompareExchange(..), _)));
     if kernel.uses_subgroups() || contains(&kernel.body, &retries) {
         return (single, false);
     }
-    let estimator = Estimator { kernel, variances: &variances, turn_time: 2.0, access_time: ACCESS_TIME };
+    let estimator =
+        Estimator { kernel, variances: &variances, turn_time: 2.0, load_time: LOAD_TIME, gather_time: LOAD_TIME };
     let parts_in_loops = |tile: Tile| {
         contains(
             &kernel.body,
@@ -146,7 +147,7 @@ fn deal(b: &mut Builder, body: &[Statement], tile: Tile, block: [u32; 3], is_ste
                 } else {
                     b.count(zero, rows, 1, |b, row| {
                         let own = position(b, zero, row);
-                        widen(b, body, Tile { x: 1, y: 1 }, locals, &[own]);
+                        widen(b, body, Tile::ONE, locals, &[own]);
                     });
                 }
                 Vec::new()
@@ -162,16 +163,18 @@ fn widen(b: &mut Builder, body: &[Statement], tile: Tile, locals: [Value; 3], po
         copier.mapping.set_all(&locals, position);
         return copier.statements(body);
     }
-    let (variances, copies) = (Variances::new(b, body, 1, &[]), tile.copies() as u32);
-    let places: Vec<_> = (0..copies).map(|copy| b.int(copy)).collect();
+    let (variances, stride, always) = (Variances::new(b, body, 1, &[]), tile.copies() as u32, b.truth(true));
     let private = b.private_memories(body);
-    let home = |memory: MemoryId| {
-        let (cell, cells) = (b[memory].cell, b[memory].cells());
-        (memory, Home { memory: b.add_memory(Space::Private, cell, cells * copies), places: places.clone() })
+    let home = |old: MemoryId| {
+        let (cell, cells) = (b[old].cell, b[old].cells());
+        (old, b.add_memory(Space::Private, cell, cells * stride))
     };
-    let homes = private.into_iter().map(home).collect();
-    let mut widener = Widener::new(b, &variances, tile, 1);
-    widener.mappings.iter_mut().zip(positions).for_each(|(mapping, position)| mapping.set_all(&locals, position));
-    widener.homes = homes;
-    widener.block(body);
+    let homes: Vec<_> = private.into_iter().map(home).collect();
+    let inputs = |(copy, position): (u32, &[Value; 3])| Inputs {
+        values: locals.into_iter().zip(*position).collect(),
+        mask: always,
+        homes: homes.iter().map(|&(old, memory)| (old, Home { memory, first: b.int(copy), stride })).collect(),
+    };
+    let copies = (0..).zip(positions).map(inputs).collect();
+    Widener::new(b, &variances, tile, 1, copies).block(body);
 }

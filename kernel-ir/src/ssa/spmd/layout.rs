@@ -59,6 +59,13 @@ impl Layout {
         self.extent[0].next_multiple_of(self.granule()) * self.extent[1] * self.extent[2]
     }
 
+    /// The number of the places before a position in the box.
+    pub(super) fn place(&self, b: &mut Builder, [x, y, z]: [Value; 3]) -> Value {
+        let row = self.extent[0].next_multiple_of(self.granule());
+        let terms = [b.mul(z, row * self.extent[1]), b.mul(y, row), x];
+        b.reduce(Binary::Add, &terms)
+    }
+
     /// What the built-ins are at a position in the box.
     pub(super) fn builtins(&self, b: &mut Builder, [x, y, z]: [Value; 3]) -> Vec<(Value, Value)> {
         let [width, height, _] = b.workgroup_size;

@@ -8,6 +8,7 @@ mod bounds;
 mod chunks;
 mod coarsen;
 mod layout;
+mod plan;
 mod regions;
 mod speculate;
 mod tile;

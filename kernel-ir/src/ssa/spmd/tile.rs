@@ -3,7 +3,7 @@
 //! More copies hide latency and share what does not depend on their axis, until registers or the size of the code run out.
 
 use crate::ssa::analysis::{Sources, cost};
-use crate::ssa::{Kernel, Op, Shape, Statement, Variances};
+use crate::ssa::{Kernel, Shape, Statement, Variances};
 
 /// The turns that a loop is taken to have if that is not known.
 const ASSUMED_TURNS: u32 = 16;
@@ -16,6 +16,8 @@ pub(super) struct Tile {
 }
 
 impl Tile {
+    pub(super) const ONE: Self = Self { x: 1, y: 1 };
+
     pub(super) fn copies(self) -> usize {
         (self.x * self.y) as usize
     }
@@ -53,7 +55,9 @@ pub(super) struct Estimator<'a> {
     /// What a turn of a loop costs whatever it does: its branch, and the wait for the turn before.
     pub(super) turn_time: f64,
     /// What a load costs.
-    pub(super) access_time: u32,
+    pub(super) load_time: u32,
+    /// What a load costs whose lanes lie anywhere.
+    pub(super) gather_time: u32,
 }
 
 impl Estimator<'_> {
@@ -90,8 +94,12 @@ impl Estimator<'_> {
                 _ => tile.x * tile.y,
             };
             total.size = total.size.saturating_add(size);
-            let is_load = matches!(statement, Statement::Let(value) if matches!(self.kernel[*value].op, Op::Load(_)));
-            total.time += runs * f64::from(size * if is_load { self.access_time } else { 1 });
+            let weight = match self.kernel.access(statement) {
+                Some((access, _)) if self.variances.shape(access.index) == Shape::Loaded => self.gather_time,
+                Some((_, false)) => self.load_time,
+                _ => 1,
+            };
+            total.time += runs * f64::from(size * weight);
         }
     }
 }

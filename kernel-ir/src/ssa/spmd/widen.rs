@@ -18,12 +18,23 @@ use crate::ssa::{
 /// The size up to which an arm runs without first testing whether any invocation takes it.
 const UNTESTED_ARM_SIZE: u32 = 16;
 
-/// Where the invocations keep a private memory. A cell of a vector's invocations lies side by side.
-#[derive(Clone)]
+/// Where an invocation keeps a private memory, between those of the others.
+#[derive(Clone, Copy)]
 pub(super) struct Home {
     pub(super) memory: MemoryId,
-    /// For each copy, the number of invocations that have their place before it.
-    pub(super) places: Vec<Value>,
+    /// The place of its first cell.
+    pub(super) first: Value,
+    /// The distance between its cells.
+    pub(super) stride: u32,
+}
+
+/// What sets one copy apart.
+pub(super) struct Inputs {
+    /// What its ids are.
+    pub(super) values: Vec<(Value, Value)>,
+    /// The lanes that run.
+    pub(super) mask: Value,
+    pub(super) homes: FxHashMap<MemoryId, Home>,
 }
 
 /// A joined value for one of the copies that differ in it.
@@ -38,10 +49,10 @@ pub(super) struct Widener<'a> {
     variances: &'a Variances,
     tile: Tile,
     width: u32,
-    pub(super) mappings: Vec<Mapping>,
+    mappings: Vec<Mapping>,
     /// For each copy, the lanes that run.
-    pub(super) masks: Vec<Value>,
-    pub(super) homes: FxHashMap<MemoryId, Home>,
+    masks: Vec<Value>,
+    copies: Vec<Inputs>,
 }
 
 impl Builds for Widener<'_> {
@@ -51,10 +62,20 @@ impl Builds for Widener<'_> {
 }
 
 impl<'a> Widener<'a> {
-    pub(super) fn new(builder: &'a mut Builder, variances: &'a Variances, tile: Tile, width: u32) -> Self {
-        let masks = vec![builder.truth(true); tile.copies()];
-        let mappings = (0..tile.copies()).map(|_| Mapping::new(builder)).collect();
-        Self { builder, variances, tile, width, mappings, masks, homes: FxHashMap::default() }
+    pub(super) fn new(
+        builder: &'a mut Builder,
+        variances: &'a Variances,
+        tile: Tile,
+        width: u32,
+        copies: Vec<Inputs>,
+    ) -> Self {
+        let mapping = |copy: &Inputs| {
+            let mut mapping = Mapping::new(builder);
+            copy.values.iter().for_each(|&(old, new)| mapping.set(old, new));
+            mapping
+        };
+        let (mappings, masks) = (copies.iter().map(mapping).collect(), copies.iter().map(|copy| copy.mask).collect());
+        Self { builder, variances, tile, width, mappings, masks, copies }
     }
 
     pub(super) fn block(&mut self, block: &[Statement]) {
@@ -168,11 +189,9 @@ impl<'a> Widener<'a> {
 
     fn access(&mut self, old: Access, copy: usize, mask: Value) -> Access {
         let mut access = old.map(|value| self.mappings[copy].get(value));
-        if let Some(home) = self.homes.get(&old.memory) {
-            let b = &mut *self.builder;
-            let (start, cell, lane) =
-                (b.mul(home.places[copy], b[old.memory].cells()), b.mul(access.index, self.width), b.lanes(self.width));
-            (access.memory, access.index) = (home.memory, b.reduce(Binary::Add, &[start, cell, lane]));
+        if let Some(home) = self.copies[copy].homes.get(&old.memory) {
+            let distance = self.builder.mul(access.index, home.stride);
+            (access.memory, access.index) = (home.memory, self.builder.add(home.first, distance));
         }
         Access { guard: self.builder.and(access.guard, mask), ..access }
     }
