@@ -64,6 +64,7 @@ impl Module {
         let mut errors: Vec<_> =
             (0..module.entry_count()).filter_map(|entry| analyses::check_limits(&module, entry).err()).collect();
         errors.extend(analyses::check_uniformity(&module).err());
+        errors.extend(analyses::check_stages(&module).err());
         if errors.is_empty() { Ok(module) } else { Err(errors) }
     }
 

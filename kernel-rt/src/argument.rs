@@ -4,7 +4,7 @@ use std::any::Any;
 
 use crate::backend::Region;
 use crate::codec::{Format, Own};
-use crate::{Buffer, Codec};
+use crate::{Buffer, Codec, TexelFormat, Texture, Uniforms};
 
 /// What a launch passes for one [`Binding`](crate::record::Binding). Generated bindings make these.
 #[derive(Clone, Copy)]
@@ -12,14 +12,16 @@ pub struct Argument<'a> {
     pub(crate) value: Value<'a>,
     /// Only a `&mut Buffer` sets this, which is what lets the CPU write in place.
     pub(crate) writable: bool,
+    /// A texture's format, unless the program made it with wgpu.
+    pub(crate) format: Option<TexelFormat>,
 }
 
 /// An [`Argument`] as a backend sees it.
 #[derive(Clone, Copy)]
 pub enum Value<'a> {
-    /// A uniform.
+    /// A uniform, or a [`Sampler`](crate::Sampler).
     Uniform(Uniform<'a>),
-    /// A storage buffer.
+    /// A storage buffer, or a texture.
     Buffer(&'a Region),
 }
 
@@ -47,25 +49,44 @@ impl<'a> Argument<'a> {
             return Self::uniform_bytes(plain.bytes(std::slice::from_ref(value)));
         }
         let write = |value: &dyn Any, out: &mut [u8]| F::write(value.downcast_ref().expect("it was a `T`"), out);
-        Self { value: Value::Uniform(Uniform(Encoding::Pending { value, size: F::SIZE, write })), writable: false }
+        Self {
+            value: Value::Uniform(Uniform(Encoding::Pending { value, size: F::SIZE, write })),
+            writable: false,
+            format: None,
+        }
     }
 
     /// A uniform that is encoded already.
     #[inline]
     pub fn uniform_bytes(bytes: &'a [u8]) -> Self {
-        Self { value: Value::Uniform(Uniform(Encoding::Done(bytes))), writable: false }
+        Self { value: Value::Uniform(Uniform(Encoding::Done(bytes))), writable: false, format: None }
     }
 
     /// A buffer that the kernel only reads.
     #[inline]
     pub fn read<T>(buffer: &'a Buffer<T>) -> Self {
-        Self { value: Value::Buffer(buffer.region()), writable: false }
+        Self { value: Value::Buffer(buffer.region()), writable: false, format: None }
     }
 
     /// A buffer that the kernel may write.
     #[inline]
     pub fn write<T>(buffer: &'a mut Buffer<T>) -> Self {
-        Self { value: Value::Buffer(buffer.region()), writable: true }
+        Self { value: Value::Buffer(buffer.region()), writable: true, format: None }
+    }
+
+    /// A texture that the kernel only reads. A sampler is passed as a uniform.
+    pub fn read_texture(texture: &'a Texture) -> Self {
+        Self { value: Value::Buffer(&texture.region), writable: false, format: texture.format }
+    }
+
+    /// A texture that the kernel may write.
+    pub fn write_texture(texture: &'a mut Texture) -> Self {
+        Self { writable: true, ..Self::read_texture(texture) }
+    }
+
+    /// The values of a graphics stage's uniform.
+    pub fn uniforms<T, F>(uniforms: &'a Uniforms<T, F>) -> Self {
+        Self { value: Value::Buffer(&uniforms.region), writable: false, format: None }
     }
 
     /// The uniform or buffer.

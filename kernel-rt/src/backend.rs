@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 pub use crate::argument::{Uniform, Value};
 pub use crate::sequence::{Step, StoredLaunch};
-use crate::{Argument, Device, Error, ErrorKind, Kernel};
+use crate::{Argument, Device, Error, ErrorKind, Kernel, TexelFormat};
 
 /// A backend's own handle to one allocation.
 pub type Memory = dyn Any + Send + Sync;
@@ -33,6 +33,13 @@ pub trait Backend: Any + Send + Sync {
 
     /// Allocates memory that holds `bytes`, or gives `None` if that is no faster than `allocate` and `write`.
     fn allocate_with(&self, _bytes: &[u8]) -> Result<Option<Arc<Memory>>, Error> {
+        Ok(None)
+    }
+
+    /// Allocates a texture of zeros, which [`Self::write`] and [`Self::read`] then move whole, in its own format.
+    /// A device with no textures of its own gives `None`, and gets a buffer of `[u32; 4]` for it: the width and height,
+    /// and then the bits of each texel's four values.
+    fn allocate_texture(&self, _format: TexelFormat, _size: [u32; 2]) -> Result<Option<Arc<Memory>>, Error> {
         Ok(None)
     }
 

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use crate::backend::{Backend, Launch, Memory, Overrides, Region, Value};
 use crate::codec::{encode_slice, not_one_value};
 use crate::cpu::{Cpu, HostMemory};
-use crate::record::{Access, Binding, Stage};
-use crate::{Argument, Buffer, Codec, CpuOptions, Error, ErrorKind, Grid, Kernel, Recording};
+use crate::record::{Access, Binding, Stage, Type};
+use crate::{Argument, Buffer, Codec, CpuOptions, Error, ErrorKind, Grid, Kernel, Recording, Sampler};
 
 /// Something that holds buffers and runs kernels. A clone is the same device.
 ///
@@ -16,7 +16,7 @@ use crate::{Argument, Buffer, Codec, CpuOptions, Error, ErrorKind, Grid, Kernel,
 #[derive(Clone)]
 pub struct Device {
     pub(crate) backend: Arc<dyn Backend>,
-    overrides: Option<Overrides>,
+    pub(crate) overrides: Option<Overrides>,
 }
 
 impl Device {
@@ -173,15 +173,7 @@ impl Device {
         if kernel.stage != Stage::Compute {
             return Err(Error::new(ErrorKind::Unsupported, "only compute kernels can be launched").in_kernel(kernel));
         }
-        if arguments.len() != kernel.bindings.len() {
-            let message = format!("it takes {} arguments, not {}", kernel.bindings.len(), arguments.len());
-            return Err(Error::invalid(message).in_kernel(kernel));
-        }
-        for (index, binding) in kernel.bindings.iter().enumerate() {
-            self.check_argument(binding, &arguments[index], &arguments[..index]).map_err(|error| {
-                Error::new(error.kind(), format!("`{}` {}", binding.name, error.message())).in_kernel(kernel)
-            })?;
-        }
+        self.check_arguments(kernel, arguments)?;
         if let Some(counts) = grid.counts {
             self.check_counts(counts, arguments).map_err(|error| error.in_kernel(kernel))?;
         }
@@ -196,6 +188,19 @@ impl Device {
             return self.supports(kernel).map(|()| None);
         }
         Ok(Some(Launch { kernel, groups, arguments, indirect: grid.counts, overrides: self.overrides.as_ref() }))
+    }
+
+    pub(crate) fn check_arguments(&self, kernel: &Kernel, arguments: &[Argument<'_>]) -> Result<(), Error> {
+        if arguments.len() != kernel.bindings.len() {
+            let message = format!("it takes {} arguments, not {}", kernel.bindings.len(), arguments.len());
+            return Err(Error::invalid(message).in_kernel(kernel));
+        }
+        for (index, binding) in kernel.bindings.iter().enumerate() {
+            self.check_argument(kernel.stage, binding, &arguments[index], &arguments[..index]).map_err(|error| {
+                Error::new(error.kind(), format!("`{}` {}", binding.name, error.message())).in_kernel(kernel)
+            })?;
+        }
+        Ok(())
     }
 
     fn check_counts(&self, counts: &Region, arguments: &[Argument]) -> Result<(), Error> {
@@ -213,12 +218,22 @@ impl Device {
         }
     }
 
-    fn check_argument(&self, binding: &Binding, argument: &Argument, earlier: &[Argument]) -> Result<(), Error> {
+    fn check_argument(
+        &self,
+        stage: Stage,
+        binding: &Binding,
+        argument: &Argument,
+        earlier: &[Argument],
+    ) -> Result<(), Error> {
         let (size, least) = (argument.size() as u64, binding.ty.min_bytes());
+        let handle = if let Type::Handle(spelling) = *binding.ty { spelling } else { "" };
         let region = match (binding.access, argument.value) {
-            (Access::Handle, _) => {
-                return Err(Error::new(ErrorKind::Unsupported, "is a texture or sampler, which launches cannot bind"));
+            (Access::Handle, Value::Uniform(_)) if handle == "sampler" && size == Sampler::SIZE as u64 => return Ok(()),
+            (Access::Handle, Value::Buffer(region)) if argument.format.is_none_or(|format| format.fits(handle)) => {
+                region
             }
+            (Access::Handle, _) => return Err(Error::invalid(format!("must be a `{handle}`"))),
+            (Access::Uniform, Value::Buffer(region)) if stage != Stage::Compute => region,
             (Access::Uniform, Value::Uniform(_)) if size == least => return Ok(()),
             (Access::Uniform, _) => return Err(Error::invalid(format!("must be a uniform of {least} bytes"))),
             (_, Value::Uniform(_)) => return Err(Error::invalid("must be a buffer")),
@@ -230,7 +245,7 @@ impl Device {
         };
         if region.device != *self {
             Err(Error::invalid(format!("is a buffer of another device, {}", region.device.name())))
-        } else if binding.access == Access::Write && !argument.writable {
+        } else if (binding.access == Access::Write || handle.ends_with("write>")) && !argument.writable {
             Err(Error::invalid("is written, so it must be passed as `&mut`"))
         } else if size < least {
             Err(Error::invalid(format!("is too short: it has {size} bytes, and its type takes {least}")))
@@ -260,7 +275,7 @@ impl Device {
         Ok(self.whole(self.backend.allocate(size)?, size))
     }
 
-    fn whole<T>(&self, memory: Arc<Memory>, size: usize) -> Buffer<T> {
+    pub(crate) fn whole<T>(&self, memory: Arc<Memory>, size: usize) -> Buffer<T> {
         Buffer::new(Region { memory, device: Self { backend: self.backend.clone(), overrides: None }, offset: 0, size })
     }
 }

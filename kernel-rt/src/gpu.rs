@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::backend::{Backend, Launch, Memory, Region, Value};
+use crate::record::Access;
 use crate::{Argument, Error, Kernel};
 
 /// A box of workgroups that one call to the driver runs.
@@ -19,11 +20,12 @@ pub(crate) fn tiles(groups: [u32; 3], most: [u32; 3]) -> impl Iterator<Item = Ti
     firsts.map(move |first| Tile { first, count: [0, 1, 2].map(|axis| most[axis].min(groups[axis] - first[axis])) })
 }
 
-/// The buffers of a launch, each with its argument's index.
+/// The storage buffers of a launch, each with its argument's index.
 pub(crate) fn regions<'a>(launch: &Launch<'a>) -> impl Iterator<Item = (usize, &'a Region)> + use<'a> {
-    launch.arguments.iter().enumerate().filter_map(|(index, argument)| match argument.value {
-        Value::Buffer(region) => Some((index, region)),
-        Value::Uniform(_) => None,
+    let bindings = launch.kernel.bindings;
+    launch.arguments.iter().enumerate().filter_map(move |(index, argument)| match argument.value {
+        Value::Buffer(region) if bindings[index].access != Access::Handle => Some((index, region)),
+        _ => None,
     })
 }
 

@@ -17,11 +17,13 @@ mod device;
 mod error;
 #[cfg(any(feature = "cuda", feature = "wgpu"))]
 mod gpu;
+pub mod graphics;
 mod grid;
 mod narrow;
 pub mod record;
 mod select;
 mod sequence;
+mod texture;
 #[cfg(feature = "wgpu")]
 mod webgpu;
 
@@ -33,9 +35,14 @@ pub use cpu::{CpuForm, CpuOptions};
 pub use cudarc;
 pub use device::Device;
 pub use error::{Error, ErrorKind};
+pub use graphics::Uniforms;
 pub use grid::{Extent, Grid};
 pub use narrow::{bf16, f16};
 pub use record::Kernel;
 pub use sequence::{Recorder, Recording, Sequence};
+pub use texture::{Filter, Sampler, TexelFormat, Texture, Wrap};
 #[cfg(feature = "wgpu")]
-pub use {webgpu::Encoder, wgpu};
+pub use {
+    webgpu::{BindGroups, Encoder, RenderOptions, RenderPipeline},
+    wgpu,
+};

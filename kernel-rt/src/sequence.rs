@@ -59,7 +59,7 @@ impl StoredLaunch {
             .map(|argument| match argument {
                 StoredArgument::Uniform(bytes) => Argument::uniform_bytes(bytes),
                 StoredArgument::Buffer { region, writable } => {
-                    Argument { value: Value::Buffer(region), writable: *writable }
+                    Argument { value: Value::Buffer(region), writable: *writable, format: None }
                 }
             })
             .collect();

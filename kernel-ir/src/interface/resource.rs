@@ -54,7 +54,7 @@ impl fmt::Display for ResourceType {
             TextureDimension::CubeArray => "cube_array",
         };
         match texture.kind {
-            TextureKind::Sampled { scalar, .. } => write!(f, "texture_{samples}{shape}<{}>", scalar.name()),
+            TextureKind::Sampled { scalar } => write!(f, "texture_{samples}{shape}<{}>", scalar.name()),
             TextureKind::Depth => write!(f, "texture_depth_{samples}{shape}"),
             TextureKind::Storage { format, read, write } => {
                 let access = if read && write {
@@ -100,8 +100,6 @@ pub enum TextureKind {
     Sampled {
         /// Which of the three.
         scalar: Scalar,
-        /// Whether any entry point of the file passes it to a sampler, so that its format must be filterable.
-        filtered: bool,
     },
     /// Depths.
     Depth,

@@ -9,7 +9,6 @@ use naga::{
 };
 
 use super::outline::Outline;
-use crate::analyses::reach;
 use crate::interface::{
     Constant, Declarations, Entry, Field, Override, ResourceType, Scalar, ScalarValue, Struct, TexelFormat, Texture,
     TextureDimension, TextureKind, Type, Value, Variable,
@@ -220,10 +219,9 @@ fn resource_type(types: &Types, global: Handle<naga::GlobalVariable>) -> Option<
                 (ImageDimension::Cube, true) => TextureDimension::CubeArray,
             };
             let kind = match class {
-                ImageClass::Sampled { kind, .. } => TextureKind::Sampled {
-                    scalar: Scalar::of(naga::Scalar { kind, width: 4 }),
-                    filtered: kind == naga::ScalarKind::Float && may_be_sampled(types.module, global),
-                },
+                ImageClass::Sampled { kind, .. } => {
+                    TextureKind::Sampled { scalar: Scalar::of(naga::Scalar { kind, width: 4 }) }
+                }
                 ImageClass::Depth { .. } => TextureKind::Depth,
                 ImageClass::Storage { format, access } => TextureKind::Storage {
                     format: TexelFormat(format.to_wgsl()),
@@ -235,21 +233,5 @@ fn resource_type(types: &Types, global: Handle<naga::GlobalVariable>) -> Option<
             ResourceType::Texture(Texture { dimension, kind, multisampled: class.is_multisampled() })
         }
         _ => return None,
-    })
-}
-
-/// Whether any function samples the texture, or samples an argument of its type.
-fn may_be_sampled(module: &naga::Module, texture: Handle<naga::GlobalVariable>) -> bool {
-    reach::functions(module).any(|function| {
-        function.expressions.iter().any(|(_, expression)| match *expression {
-            Expression::ImageSample { image, .. } => match function.expressions[image] {
-                Expression::GlobalVariable(global) => global == texture,
-                Expression::FunctionArgument(index) => {
-                    function.arguments[index as usize].ty == module.global_variables[texture].ty
-                }
-                _ => false,
-            },
-            _ => false,
-        })
     })
 }

@@ -12,7 +12,7 @@ use super::reports::COUNTS_AT;
 use super::variant::Variant;
 use crate::backend::{Launch, Region, Value};
 use crate::gpu::{Tile, lock, regions, tiles};
-use crate::record::{Role, ShaderSlot};
+use crate::record::{Access, Role, ShaderSlot};
 use crate::{Error, ErrorKind, Grid};
 
 /// How many launches keep their bind groups.
@@ -123,6 +123,41 @@ fn variant(gpu: &Gpu, launch: &Launch<'_>, slots: &[ShaderSlot]) -> Variant {
     variant
 }
 
+/// Makes a launch's bind groups. `places` says where each slot's value lies in `uniforms`.
+fn bind(
+    gpu: &Gpu,
+    launch: &Launch<'_>,
+    pipeline: &Pipeline,
+    slots: &[ShaderSlot],
+    uniforms: Option<&wgpu::Buffer>,
+    places: &[(usize, usize)],
+) -> Result<Vec<wgpu::BindGroup>, Error> {
+    let arguments = launch.kernel.bindings.iter().zip(launch.arguments);
+    let handles =
+        arguments.map(|(binding, argument)| (binding.access == Access::Handle).then(|| gpu.handle(argument.value)));
+    let handles: Vec<_> = handles.map(Option::transpose).collect::<Result<_, _>>()?;
+    let range = |buffer, offset: usize, size: u64| {
+        wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: offset as u64, size: NonZero::new(size) })
+    };
+    let mut entries = vec![Vec::new(); pipeline.layouts.len()];
+    for (slot, &(start, size)) in slots.iter().zip(places) {
+        let resource = match (slot.role, uniforms) {
+            (Role::Resource(index), _) if let Some(handle) = &handles[index] => handle.resource(),
+            (Role::Resource(index), _) if let Value::Buffer(region) = launch.arguments[index].value => {
+                range(&region.memory::<Allocation>()?.buffer, region.offset, bound_size(launch.kernel, index, region))
+            }
+            (Role::Fault, _) | (_, None) => range(&pipeline.report, 0, 4),
+            (_, Some(uniforms)) => range(uniforms, start, size as u64),
+        };
+        entries[slot.group as usize].push(wgpu::BindGroupEntry { binding: slot.index, resource });
+    }
+    let label = Some(launch.kernel.name);
+    let group = |(layout, entries): (_, &Vec<_>)| {
+        gpu.device.create_bind_group(&wgpu::BindGroupDescriptor { label, layout, entries })
+    };
+    Ok(pipeline.layouts.iter().zip(&entries).map(group).collect())
+}
+
 impl Dispatch {
     /// Prepares a launch whose arguments can all be bound where they lie.
     pub(super) fn new(gpu: &Gpu, launch: &Launch<'_>) -> Result<Self, Error> {
@@ -137,29 +172,7 @@ impl Dispatch {
         }
         let usages = BufferUsages::UNIFORM | BufferUsages::COPY_DST;
         let buffer = (!uniforms.bytes.is_empty()).then(|| gpu.buffer(uniforms.bytes.len() as u64, usages));
-        let mut entries = vec![Vec::new(); pipeline.layouts.len()];
-        for (slot, &(start, size)) in slots.iter().zip(&uniforms.places) {
-            let argument =
-                if let Role::Resource(index) = slot.role { Some((index, launch.arguments[index].value)) } else { None };
-            let (buffer, offset, size) = match (argument, &buffer) {
-                (Some((index, Value::Buffer(region))), _) => {
-                    (&region.memory::<Allocation>()?.buffer, region.offset, bound_size(launch.kernel, index, region))
-                }
-                (_, Some(buffer)) if slot.role != Role::Fault => (buffer, start, size as u64),
-                _ => (&pipeline.report, 0, 4),
-            };
-            let binding = wgpu::BufferBinding { buffer, offset: offset as u64, size: NonZero::new(size) };
-            let entry = wgpu::BindGroupEntry { binding: slot.index, resource: wgpu::BindingResource::Buffer(binding) };
-            entries[slot.group as usize].push(entry);
-        }
-        let bind = |(layout, entries): (_, &Vec<_>)| {
-            gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
-                label: Some(launch.kernel.name),
-                layout,
-                entries,
-            })
-        };
-        let groups = pipeline.layouts.iter().zip(&entries).map(bind).collect();
+        let groups = bind(gpu, launch, &pipeline, &slots, buffer.as_ref(), &uniforms.places)?;
         let indirect =
             launch.indirect.map(|counts| Ok((counts.memory::<Allocation>()?.buffer.clone(), counts.offset as u64)));
         let dispatch = Self { pipeline, groups, uniforms: buffer, tiles, indirect: indirect.transpose()? };
@@ -242,7 +255,8 @@ impl Gpu {
     pub(super) fn launch_recent(&self, launch: &Launch<'_>) -> Result<(), Error> {
         let slots = shader(launch.kernel)?.slots;
         let variant = variant(self, launch, slots);
-        if variant.is_tiled || launch.indirect.is_some() {
+        let has_handles = launch.kernel.bindings.iter().any(|binding| binding.access == Access::Handle);
+        if variant.is_tiled || launch.indirect.is_some() || has_handles {
             self.run(&[Command::Dispatch(Arc::new(Dispatch::new(self, launch)?), launch.groups)]);
             return Ok(());
         }

@@ -118,10 +118,7 @@ impl Recorder for Encoder<'_> {
         let Some(launch) = self.device.check_launch(kernel, grid, arguments)? else { return Ok(()) };
         let dispatch = self.gpu.checked(|| match self.gpu.first_unbindable(&launch)? {
             None => Dispatch::new(self.gpu, &launch),
-            Some(index) => Err(Error::invalid(format!(
-                "in an encoder, `{}` must start at a multiple of {} bytes, and be whole words and not empty",
-                kernel.bindings[index].name, self.gpu.limits.min_storage_buffer_offset_alignment
-            ))),
+            Some(index) => Err(self.gpu.unbindable(kernel.bindings[index].name)),
         });
         let commands = [Command::Dispatch(Arc::new(dispatch.map_err(|error| error.in_kernel(kernel))?), launch.groups)];
         encode(self.encoder, &commands);

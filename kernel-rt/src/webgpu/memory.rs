@@ -98,7 +98,19 @@ impl Gpu {
         Ok(None)
     }
 
+    /// The error for a buffer that cannot be bound, where no copy can stand in for it.
+    pub(super) fn unbindable(&self, name: &str) -> Error {
+        let align = self.limits.min_storage_buffer_offset_alignment;
+        Error::invalid(format!(
+            "here `{name}` must start at a multiple of {align} bytes, and be whole words and not empty"
+        ))
+    }
+
     pub(super) fn upload(&self, to: &Region, bytes: &[u8]) -> Result<(), Error> {
+        if let Some(view) = to.memory.downcast_ref::<wgpu::TextureView>() {
+            self.write_texture(view.texture(), bytes);
+            return Ok(());
+        }
         let allocation = to.memory::<Allocation>()?;
         let (head, rest) = bytes.split_at(bytes.len().min(to.offset.wrapping_neg() % 4));
         let (words, end) = rest.split_at(rest.len() & !3);
@@ -128,6 +140,9 @@ impl Gpu {
     }
 
     pub(super) fn download(&self, from: &Region, bytes: &mut [u8]) -> Result<(), Error> {
+        if let Some(view) = from.memory.downcast_ref::<wgpu::TextureView>() {
+            return self.read_texture(view.texture(), bytes);
+        }
         let buffer = &from.memory::<Allocation>()?.buffer;
         let mut chunks = bytes.chunks_mut(CHUNK).enumerate();
         chunks.try_for_each(|(index, chunk)| self.fetch(buffer, from.offset + index * CHUNK, chunk))

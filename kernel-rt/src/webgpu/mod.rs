@@ -7,7 +7,9 @@ mod dispatch;
 mod interop;
 mod memory;
 mod pipeline;
+mod render;
 mod reports;
+mod textures;
 mod variant;
 
 use std::collections::HashMap;
@@ -16,10 +18,11 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::backend::{Backend, Launch, Memory, Overrides, Region, Replay, Step};
 use crate::gpu::{launch_on_copies, lock};
-use crate::{Error, ErrorKind, Kernel};
+use crate::{Error, ErrorKind, Kernel, Sampler, TexelFormat};
 use dispatch::{Command, Dispatch};
 pub use interop::Encoder;
 pub(crate) use interop::{adapter, open};
+pub use render::{BindGroups, RenderOptions, RenderPipeline};
 
 struct Gpu {
     device: wgpu::Device,
@@ -31,6 +34,7 @@ struct Gpu {
     /// The latest launches, which the next ones mostly repeat. Memory that is dropped takes its entries out.
     recent: Arc<dispatch::Recent>,
     reports: Mutex<reports::Reports>,
+    samplers: Mutex<Vec<(Sampler, wgpu::Sampler)>>,
     /// What downloads pass through.
     staging: Mutex<Option<wgpu::Buffer>>,
 }
@@ -45,6 +49,7 @@ impl Gpu {
             pipelines: Mutex::default(),
             recent: Arc::default(),
             reports: Mutex::default(),
+            samplers: Mutex::default(),
             staging: Mutex::default(),
         }
     }
@@ -105,6 +110,10 @@ impl Backend for Gpu {
 
     fn allocate(&self, size: usize) -> Result<Arc<Memory>, Error> {
         self.checked(|| self.reserve(size, size as u64))
+    }
+
+    fn allocate_texture(&self, format: TexelFormat, size: [u32; 2]) -> Result<Option<Arc<Memory>>, Error> {
+        self.checked(|| self.create_texture(format, size)).map(Some)
     }
 
     fn write(&self, to: &Region, bytes: &[u8]) -> Result<(), Error> {

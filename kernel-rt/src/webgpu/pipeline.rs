@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use wgpu::{BufferBindingType, BufferUsages, Features};
+use wgpu::{BufferBindingType, BufferUsages, Features, ShaderStages};
 
 use super::Gpu;
 use super::reports::REPORT_BYTES;
+use super::textures::handle_types;
 use super::variant::Variant;
 use crate::gpu::{address, lock};
 use crate::record::{Access, Artifact, Capability, Role, Shader, ShaderSlot, Target};
@@ -100,13 +101,27 @@ fn access_of(kernel: &Kernel, slot: &ShaderSlot) -> Access {
     }
 }
 
-/// What wgpu must be told of a slot.
-pub(super) fn binding_type(kernel: &Kernel, slot: &ShaderSlot, has_dynamic_offset: bool) -> wgpu::BindingType {
-    let ty = match access_of(kernel, slot) {
-        Access::Uniform => BufferBindingType::Uniform,
-        _ => BufferBindingType::Storage { read_only: !slot.writable },
+/// What wgpu must be told of each slot, with its group. A graphics stage's uniforms have dynamic offsets.
+pub(super) fn layout_entries(
+    kernel: &Kernel,
+    shader: &Shader,
+    slots: &[ShaderSlot],
+    visibility: ShaderStages,
+) -> Result<Vec<(u32, wgpu::BindGroupLayoutEntry)>, Error> {
+    let handles = handle_types(kernel, shader)?;
+    let entry = |slot: &ShaderSlot| {
+        let (ty, has_dynamic_offset) = match access_of(kernel, slot) {
+            Access::Uniform => {
+                (BufferBindingType::Uniform, visibility != ShaderStages::COMPUTE || slot.role == Role::GroupCount)
+            }
+            _ => (BufferBindingType::Storage { read_only: !slot.writable }, false),
+        };
+        let handle = handles.iter().find(|(place, _)| *place == (slot.group, slot.index));
+        let ty =
+            handle.map_or(wgpu::BindingType::Buffer { ty, has_dynamic_offset, min_binding_size: None }, |&(_, ty)| ty);
+        (slot.group, wgpu::BindGroupLayoutEntry { binding: slot.index, visibility, ty, count: None })
     };
-    wgpu::BindingType::Buffer { ty, has_dynamic_offset, min_binding_size: None }
+    Ok(slots.iter().map(entry).collect())
 }
 
 /// Compiles the text of an artifact, or of a variant of one.
@@ -138,27 +153,31 @@ impl Gpu {
         Ok(pipelines.entry(key).or_insert(pipeline).clone())
     }
 
+    /// The layout of each group up to the last that has an entry, and of all together.
+    pub(super) fn layouts(
+        &self,
+        entries: &[(u32, wgpu::BindGroupLayoutEntry)],
+    ) -> (Vec<wgpu::BindGroupLayout>, wgpu::PipelineLayout) {
+        let layout_of = |group| {
+            let entries: Vec<_> = entries.iter().filter(|entry| entry.0 == group).map(|entry| entry.1).collect();
+            self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
+        };
+        let groups: Vec<_> = (0..entries.iter().map(|entry| entry.0 + 1).max().unwrap_or(0)).map(layout_of).collect();
+        let bind_group_layouts = &groups.iter().map(Some).collect::<Vec<_>>();
+        let whole = wgpu::PipelineLayoutDescriptor { label: None, bind_group_layouts, immediate_size: 0 };
+        let whole = self.device.create_pipeline_layout(&whole);
+        (groups, whole)
+    }
+
     fn build(&self, kernel: &'static Kernel, variant: &Variant) -> Result<Pipeline, Error> {
         let shader = shader(kernel)?;
         let code = variant.apply(kernel, shader)?;
         check(&self.device, &Kernel { workgroup_size: code.workgroup_size, ..*kernel })?;
         let slots: Vec<_> = shader.slots.iter().copied().chain(variant.is_tiled.then(|| tile_slot(shader))).collect();
-        let entry = |slot: &ShaderSlot| wgpu::BindGroupLayoutEntry {
-            binding: slot.index,
-            visibility: wgpu::ShaderStages::COMPUTE,
-            ty: binding_type(kernel, slot, slot.role == Role::GroupCount),
-            count: None,
-        };
-        let layout_of = |group| {
-            let entries: Vec<_> = slots.iter().filter(|slot| slot.group == group).map(entry).collect();
-            self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
-        };
-        let layouts: Vec<_> = (0..slots.iter().map(|slot| slot.group + 1).max().unwrap_or(0)).map(layout_of).collect();
-        let bind_group_layouts = &layouts.iter().map(Some).collect::<Vec<_>>();
-        let layout = wgpu::PipelineLayoutDescriptor { label: None, bind_group_layouts, immediate_size: 0 };
+        let (layouts, layout) = self.layouts(&layout_entries(kernel, shader, &slots, ShaderStages::COMPUTE)?);
         let compiled = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: Some(kernel.name),
-            layout: Some(&self.device.create_pipeline_layout(&layout)),
+            layout: Some(&layout),
             module: &compile(&self.device, kernel, &code.text),
             entry_point: Some(shader.entry),
             compilation_options: wgpu::PipelineCompilationOptions {

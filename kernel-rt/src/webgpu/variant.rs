@@ -32,7 +32,7 @@ pub(super) struct Code {
     pub workgroup_size: [u32; 3],
 }
 
-fn failed(error: impl std::fmt::Display) -> Error {
+pub(super) fn refused(error: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Device, format!("wgpu refuses its WGSL: {error}"))
 }
 
@@ -40,6 +40,14 @@ impl Variant {
     pub(super) fn new(overrides: Option<&Overrides>) -> Self {
         let values = overrides.iter().flat_map(|values| values.iter());
         Self { overrides: values.map(|(name, value)| (name.clone(), value.to_bits())).collect(), ..Self::default() }
+    }
+
+    /// For one of a render pipeline's two stages, which leaves out the overrides that only the other one has.
+    pub(super) fn for_stage(overrides: Option<&Overrides>, shaders: [&Shader; 2], stage: usize) -> Self {
+        let has = |stage: usize, name: &str| shaders[stage].override_keys.iter().any(|key| key.0 == name);
+        let mut variant = Self::new(overrides);
+        variant.overrides.retain(|(name, _)| has(stage, name) || !has(1 - stage, name));
+        variant
     }
 
     pub(super) fn is_overridden(&self) -> bool {
@@ -52,7 +60,7 @@ impl Variant {
         if *self == Self::default() && shader.override_keys.is_empty() {
             return Ok(code);
         }
-        let module = naga::front::wgsl::parse_str(&code.text).map_err(failed)?;
+        let module = naga::front::wgsl::parse_str(&code.text).map_err(refused)?;
         code.constants = self.constants(&module, shader)?;
         code.workgroup_size = workgroup_size(&module, &code.constants)?;
         self.shorten_arrays(&module, shader, &mut code);
@@ -120,7 +128,7 @@ impl Variant {
 }
 
 fn workgroup_size(module: &naga::Module, constants: &[(&str, f64)]) -> Result<[u32; 3], Error> {
-    let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module).map_err(failed)?;
+    let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module).map_err(refused)?;
     let constants = constants.iter().map(|&(key, value)| (key.to_owned(), value)).collect();
     let (module, _) = process_overrides(module, &info, None, &constants)
         .map_err(|error| Error::invalid(format!("its overrides do not fit: {error}")))?;
