@@ -18,11 +18,14 @@ pub enum Target {
     Hlsl,
     /// GLSL. It needs the feature `glsl`.
     Glsl,
+    /// SPIR-V for OpenCL. It needs the feature `opencl`.
+    Opencl,
 }
 
 impl Target {
     /// Every target.
-    pub const ALL: [Self; 7] = [Self::Cpu, Self::Wgsl, Self::Ptx, Self::Spirv, Self::Msl, Self::Hlsl, Self::Glsl];
+    pub const ALL: [Self; 8] =
+        [Self::Cpu, Self::Wgsl, Self::Ptx, Self::Spirv, Self::Msl, Self::Hlsl, Self::Glsl, Self::Opencl];
 
     /// The targets of a folder that lists none.
     pub const DEFAULT: [Self; 4] = [Self::Cpu, Self::Wgsl, Self::Ptx, Self::Spirv];
@@ -37,6 +40,7 @@ impl Target {
             Self::Msl => "msl",
             Self::Hlsl => "hlsl",
             Self::Glsl => "glsl",
+            Self::Opencl => "opencl",
         }
     }
 }

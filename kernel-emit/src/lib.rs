@@ -7,5 +7,7 @@
 pub mod bindings;
 pub mod cpu;
 mod lines;
+#[cfg(feature = "opencl")]
+pub mod opencl;
 pub mod ptx;
 pub mod shader;

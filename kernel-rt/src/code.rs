@@ -61,7 +61,7 @@ pub struct Shader {
 impl Shader {
     /// The text, unless it is SPIR-V.
     pub fn text(&self) -> Option<&'static str> {
-        std::str::from_utf8(self.bytes).ok().filter(|_| self.target != Target::Spirv)
+        std::str::from_utf8(self.bytes).ok().filter(|_| !matches!(self.target, Target::Spirv | Target::Opencl))
     }
 }
 

@@ -40,6 +40,19 @@ pub struct Varying {
     pub interpolation: &'static str,
 }
 
+impl Varying {
+    /// A varying with these fields.
+    pub const fn new(
+        name: &'static str,
+        location: u32,
+        scalar: Scalar,
+        components: u32,
+        interpolation: &'static str,
+    ) -> Self {
+        Self { name, location, scalar, components, interpolation }
+    }
+}
+
 /// The layout of a buffer of vertices, which is that of a [`Buffer`](crate::Buffer) of the argument's host type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct VertexBuffer {

@@ -234,6 +234,7 @@ pub enum Target {
     Msl,
     Hlsl,
     Glsl,
+    Opencl,
 }
 
 impl Target {
@@ -247,6 +248,7 @@ impl Target {
             Self::Msl => "msl",
             Self::Hlsl => "hlsl",
             Self::Glsl => "glsl",
+            Self::Opencl => "opencl",
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use kernel_emit::bindings::{Artifact, Content, Kernel};
 use kernel_emit::{ptx, shader};
-use kernel_ir::interface::Stage;
+use kernel_ir::interface::{Capability, Stage};
 use kernel_ir::{FloatMode, Module, ssa};
 use kernel_source::Diagnostic;
 
@@ -25,6 +25,9 @@ pub(super) struct Writer<'a> {
 impl Writer<'_> {
     /// The kernel's code for `target`, or why that is out of its reach.
     pub(super) fn write(&mut self, target: Target) -> Result<Content, Diagnostic> {
+        if target == Target::Opencl {
+            return self.opencl().map(Content::Shader);
+        }
         let Some(language) = shader_language(target) else {
             let kernel = self.ssa()?;
             return Ok(match target {
@@ -37,16 +40,35 @@ impl Writer<'_> {
         shader::write(language, module, entry).map(Content::Shader)
     }
 
+    fn opencl(&mut self) -> Result<shader::Artifact, Diagnostic> {
+        let span = self.special.clone()?.entry_span(0);
+        #[cfg(feature = "opencl")]
+        let written = kernel_emit::opencl::write(self.ssa()?);
+        #[cfg(not(feature = "opencl"))]
+        let written = Err("kernel-build needs its feature `opencl`");
+        written.map_err(|why| Diagnostic::error(span, why))
+    }
+
     fn ssa(&mut self) -> Result<&ssa::Kernel, Diagnostic> {
-        let lower = || ssa::lower(self.special.clone()?, 0, self.float_mode);
+        let lower = || lower_natively(self.special.clone()?, self.float_mode);
         self.ssa.get_or_insert_with(lower).as_ref().map_err(Diagnostic::clone)
     }
+}
+
+fn lower_natively(module: &Module, float_mode: FloatMode) -> Result<ssa::Kernel, Diagnostic> {
+    let entry = module.entry_point(0);
+    if entry.stage != Stage::Compute || entry.capabilities.iter().all(|&(it, _)| it != Capability::Textures) {
+        return ssa::lower(module, 0, float_mode);
+    }
+    // The module with buffers for textures has a text of its own, into which its errors point.
+    ssa::lower(&shader::textures_as_buffers(module, 0)?, 0, float_mode)
+        .map_err(|error| Diagnostic::error(entry.span, error.message))
 }
 
 /// The language of a target, unless it is a native one: those start from the SSA form, which only compute kernels have.
 pub(super) fn shader_language(target: Target) -> Option<shader::Target> {
     match target {
-        Target::Cpu | Target::Ptx => None,
+        Target::Cpu | Target::Ptx | Target::Opencl => None,
         Target::Wgsl => Some(shader::Target::Wgsl),
         Target::Spirv => Some(shader::Target::Spirv),
         Target::Msl => Some(shader::Target::Msl),
@@ -57,7 +79,8 @@ pub(super) fn shader_language(target: Target) -> Option<shader::Target> {
 
 /// How the name of an artifact's file ends.
 pub(super) fn extension(target: Target, stage: Stage) -> &'static str {
-    shader_language(target).map_or(target.name(), |language| language.extension(stage))
+    let native = if target == Target::Opencl { "spv" } else { target.name() };
+    shader_language(target).map_or(native, |language| language.extension(stage))
 }
 
 /// The record as JSON, beside an artifact that is meant for another host.

@@ -10,6 +10,7 @@ mod docs;
 mod launch;
 pub mod names;
 mod record;
+mod stage;
 mod structs;
 mod types;
 
@@ -133,7 +134,8 @@ pub fn write(path: &str, depth: usize, lowerings: &[Lowering], kernels: &[Kernel
     let mut items = Code::new(depth);
     constants::write(&mut items, lowerings, &structs);
     for (kernel, name) in kernels.iter().zip(&launches) {
-        launch::write(&mut items, name, kernel, &structs, &record::Place { path, depth });
+        let declared = &lowerings[kernel.lowering].module.declarations;
+        launch::write(&mut items, name, kernel, &structs, declared, &record::Place { path, depth });
     }
     let mut docs = Code::new(depth - 1);
     docs.docs(lowerings.first().map_or("", |lowering| &lowering.module.declarations.docs));
