@@ -45,6 +45,11 @@ pub fn devices() -> &'static [Device] {
     &DEVICES
 }
 
+/// The wgpu device, if this machine has one.
+pub fn wgpu() -> Option<&'static Device> {
+    devices().iter().find(|device| device.as_wgpu().is_some())
+}
+
 /// Says that part of a test did not run. The harness does not hide this, as it hides `eprintln!`.
 pub fn skip(reason: impl std::fmt::Display) {
     writeln!(std::io::stderr(), "skipped: {reason}").ok();

@@ -114,13 +114,15 @@ impl Variant {
                     })
                 {
                     edits.extend(
-                        function.expressions.get_span(handle).to_range().map(|range| (range.start, range.end, excess)),
+                        function.expressions.get_span(handle).to_range().map(|range| (range.start, excess)),
                     );
                 }
             }
         }
         edits.sort_unstable();
-        for (start, end, excess) in edits.into_iter().rev() {
+        for (start, excess) in edits.into_iter().rev() {
+            // The span is the function's name, and its argument has no brackets.
+            let end = code.text[start..].find(')').map_or(start, |close| start + close + 1);
             let shorter = format!("({} - {excess}u)", &code.text[start..end]);
             code.text.to_mut().replace_range(start..end, &shorter);
         }
