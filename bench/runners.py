@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import ctypes
 import os
-import shlex
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -65,14 +64,15 @@ def _aligned_copy(array: Array) -> Array:
     return copy
 
 
-def program(runner: str, language: str, name: str, case: Case) -> Kernel:
+def program(runner: str, language: str, name: str, case: Case, **settings: str) -> Kernel:
     """The program of this crate, which KERNEL_BENCH names: one of our devices, or wgpu by itself."""
     folder = tempfile.TemporaryDirectory()
     Path(folder.name, "params").write_bytes(case.params)
     for index, buffer in enumerate(case.buffers):
         buffer.initial.tofile(Path(folder.name, str(index)))
     command = [os.environ["KERNEL_BENCH"], runner, f"{language}/{name}", folder.name, *map(str, case.groups)]
-    child = subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    pipe = subprocess.PIPE
+    child = subprocess.Popen(command, cwd=ROOT, env=os.environ | settings, stdin=pipe, stdout=pipe, text=True)
     assert child.stdout is not None
     answer = child.stdout.readline
 
@@ -109,9 +109,9 @@ def opencl(name: str, case: Case) -> Kernel:
     return _driven(f"{queue.device.name}, driver {queue.device.driver_version}", launch, queue.finish, read)
 
 
-def ispc(name: str, case: Case) -> Kernel:
-    """ISPC with its tasks on OpenMP threads. ISPC names the compiler and its target."""
-    command = shlex.split(os.environ.get("ISPC", "ispc"))
+def ispc(target: str, name: str, case: Case) -> Kernel:
+    """ISPC with its tasks on OpenMP threads. ISPC names the compiler, if it is not on the PATH."""
+    command = [os.environ.get("ISPC", "ispc"), f"--target={target}"]
     version = subprocess.check_output([command[0], "--version"], text=True).splitlines()[0]
     with tempfile.TemporaryDirectory() as folder:
         obj, library = Path(folder, f"{name}.o"), Path(folder, f"{name}.so")
@@ -142,7 +142,10 @@ RUNNERS: dict[str, Runner] = {
     **{device: partial(program, device, "wgsl") for device in ("cpu", "cuda", "wgpu")},
     **{f"rust-{device}": partial(program, device, "rust") for device in ("cpu", "cuda", "wgpu")},
     **{peer: partial(program, peer, "wgsl") for peer in ("plain-wgpu", "unchecked-wgpu")},
+    **{f"cpu-{form}": partial(program, "cpu", "wgsl", KERNEL_CPU_FORM=form) for form in ("avx2", "portable")},
+    "cpu-1-thread": partial(program, "cpu", "wgsl", KERNEL_CPU_THREADS="1"),
     "opencl": opencl,
-    "ispc": ispc,
+    "ispc-avx512": partial(ispc, "avx512skx-i32x16"),
+    "ispc-avx2": partial(ispc, "avx2-i32x16"),
     "nvcc": nvcc,
 }

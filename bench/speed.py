@@ -1,6 +1,6 @@
 """Checks the workloads on each runner, and prints their times in milliseconds beside the first runner's.
 
-    python speed.py --size cpu cpu plain-wgpu opencl ispc
+    python speed.py --size cpu cpu plain-wgpu opencl ispc-avx2
     python speed.py --size gpu --only matmul,nbody cuda nvcc
 
 A time is the median, over batches, of the time per launch. The runners take turns, so that a change in the machine's

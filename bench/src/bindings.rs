@@ -4,7 +4,7 @@ use kernel_rt::{Buffer, Codec, Device, Grid};
 
 use crate::{Case, Loaded, Request, Result};
 
-mod kernels {
+pub(crate) mod kernels {
     include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
 }
 

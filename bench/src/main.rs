@@ -8,8 +8,12 @@
 //! | `queue N` | Launches `N` times on a grid of `X` by `Y` workgroups, and waits once |
 //! | `trips N` | Launches and waits, `N` times |
 //! | `save N` | Writes buffer `N` back to its file |
+//!
+//! `kernel-bench cuda-overhead` stands alone, and prints its own table.
 
 mod bindings;
+#[cfg(feature = "gpu")]
+mod overhead;
 #[cfg(feature = "gpu")]
 mod plain_wgpu;
 
@@ -39,6 +43,10 @@ type Loaded = Box<dyn FnMut(Request) -> Result<Vec<u8>>>;
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = env::args().skip(1).collect();
+    #[cfg(feature = "gpu")]
+    if arguments == ["cuda-overhead"] {
+        return overhead::run();
+    }
     let [runner, workload, folder, x, y] = &arguments[..] else {
         return Err("this program is run by bench/speed.py".into());
     };
