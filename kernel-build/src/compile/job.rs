@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use kernel_emit::bindings::Lowering;
 use kernel_ir::interface::ScalarValue;
+use kernel_ir::rust::Instance;
 use kernel_ir::{FloatMode, Module, SpecializeError, specialize};
 use kernel_source::{Diagnostic, Language, Sources, expand, suggest};
 
@@ -67,6 +68,11 @@ impl Plan<'_> {
 impl<'a> Job<'a> {
     /// Runs the front end under a variant's defines or generics.
     pub fn lower(&self, variant: &Variant) -> Result<Module> {
+        self.lower_listing_generics(variant).map(|(module, _)| module)
+    }
+
+    /// Also gives the names of the entry points that exist only as variants.
+    fn lower_listing_generics(&self, variant: &Variant) -> Result<(Module, Vec<String>)> {
         let Input { path, text, language, .. } = self.file;
         let misplaced = match language {
             Language::Wgsl => (!variant.generics.is_empty()).then_some("a WGSL kernel has no `generics`"),
@@ -82,9 +88,17 @@ impl<'a> Job<'a> {
                 let sources = expand(path, text, &variant.defines, &read)
                     .map_err(|failure| self.error(&failure.sources, failure.diagnostic))?;
                 let sources = Arc::new(sources);
-                kernel_ir::wgsl::lower(&sources).map_err(|errors| self.errors(&sources, errors))
+                Ok((kernel_ir::wgsl::lower(&sources).map_err(|errors| self.errors(&sources, errors))?, Vec::new()))
             }
-            Language::Rust => Err(Error::new(format!("{}{path}: Rust kernels are not supported", self.prefix))),
+            Language::Rust => {
+                let read = |wanted: &str| if wanted == path { Some(self.file) } else { (self.read)(wanted) };
+                let generics: Vec<_> = variant.generics.iter().map(|it| (it.name.clone(), it.value.clone())).collect();
+                let instance =
+                    (!generics.is_empty()).then(|| Instance { entry: variant.split().1, generics: &generics });
+                let lowered = kernel_ir::rust::lower(path, &|path| read(path).map(|file| file.text.clone()), instance)
+                    .map_err(|failure| self.errors(&failure.sources, failure.errors))?;
+                Ok((lowered.module, lowered.generic_kernels))
+            }
         }
     }
 
@@ -92,7 +106,11 @@ impl<'a> Job<'a> {
     pub fn plan(&self, variants: &[&'a Variant]) -> Result<Plan<'a>> {
         let mut plan = Plan::default();
         let plain = Variant::default();
-        let plain_error = self.lower(&plain).map(|module| {
+        let plain_error = self.lower_listing_generics(&plain).map(|(module, generic)| {
+            for name in generic.iter().filter(|name| variants.iter().all(|variant| variant.split().1 != *name)) {
+                let path = format!("{}{}", self.prefix, self.file.path);
+                plan.warnings.push(format!("{path}: `{name}` is generic, and no variant gives it `generics`"));
+            }
             plan.wanted.extend((0..module.entry_count()).map(|entry| Wanted { lowering: 0, entry, variant: None }));
             plan.lowerings.push(Lowering { module, variant: None });
         });

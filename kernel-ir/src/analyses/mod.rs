@@ -14,4 +14,4 @@ pub(crate) use limits::check_limits;
 pub use limits::{MAX_INVOCATIONS, MAX_PRIVATE_BYTES, MAX_WORKGROUP_BYTES};
 pub(crate) use overrides::overrides_used;
 pub(crate) use stages::check_stages;
-pub(crate) use uniformity::check_uniformity;
+pub use uniformity::check_uniformity;

@@ -32,7 +32,8 @@ struct Demand {
     barrier: Span,
 }
 
-pub(crate) fn check_uniformity(module: &Module) -> Result<(), Diagnostic> {
+/// Checks that every barrier is reached by all invocations of a workgroup, or by none.
+pub fn check_uniformity(module: &Module) -> Result<(), Diagnostic> {
     if !functions(&module.naga).any(has_barrier) {
         return Ok(());
     }
