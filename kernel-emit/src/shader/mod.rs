@@ -3,6 +3,7 @@
 //! WGSL is printed here. The others come from naga's writers, with every option stated, after the module has been
 //! checked against the target's capabilities and [legalised](legalise) where a writer would change its meaning.
 
+mod faults;
 #[cfg(feature = "glsl")]
 mod glsl;
 #[cfg(feature = "hlsl")]
@@ -76,6 +77,7 @@ pub enum Role {
 /// Only WGSL takes a module that still has overrides. Pass what [`kernel_ir::specialize`] gave for the others.
 pub fn write(target: Target, module: &Module, entry: usize) -> Result<Artifact, Diagnostic> {
     target.check(module, entry)?;
+    let module = &*faults::stop_at_faults(module, entry)?;
     // naga's writers panic on some valid modules.
     catch_unwind(AssertUnwindSafe(|| write_checked(target, module, entry)))
         .unwrap_or_else(|_| Err(target.refusal(module, entry, "its writer failed")))
