@@ -20,6 +20,7 @@ mod gpu;
 pub mod graphics;
 mod grid;
 mod narrow;
+pub mod prelude;
 pub mod record;
 mod select;
 mod sequence;
