@@ -7,8 +7,8 @@ use kernel_build::{Error, Project};
 
 fn main() -> Result<(), Error> {
     let out = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default());
-    for folder in ["run", "names"] {
-        Project::open(format!("cases/{folder}"))?.build_for_cargo(out.join(folder))?;
+    for folder in ["cases/run", "cases/names", "host-types"] {
+        Project::open(folder)?.build_for_cargo(out.join(folder))?;
     }
     kernel_build::try_build()
 }

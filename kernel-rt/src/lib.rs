@@ -36,8 +36,12 @@ pub use cpu::{CpuForm, CpuOptions};
 pub use cudarc;
 pub use device::Device;
 pub use error::{Error, ErrorKind};
+#[cfg(feature = "glam")]
+pub use glam;
 pub use graphics::Uniforms;
 pub use grid::{Extent, Grid};
+#[cfg(feature = "half")]
+pub use half;
 pub use narrow::{bf16, f16};
 pub use record::Kernel;
 pub use sequence::{Recorder, Recording, Sequence};

@@ -20,12 +20,17 @@ pub mod kernels {
 
 /// The bindings of `cases/run/`.
 pub mod run_cases {
-    include!(concat!(env!("OUT_DIR"), "/run/kernels.rs"));
+    include!(concat!(env!("OUT_DIR"), "/cases/run/kernels.rs"));
 }
 
 /// The bindings of `cases/names/`.
 pub mod name_cases {
-    include!(concat!(env!("OUT_DIR"), "/names/kernels.rs"));
+    include!(concat!(env!("OUT_DIR"), "/cases/names/kernels.rs"));
+}
+
+/// The bindings of `host-types/`.
+pub mod host_types {
+    include!(concat!(env!("OUT_DIR"), "/host-types/kernels.rs"));
 }
 
 /// The record of every kernel here.

@@ -47,3 +47,20 @@ fn an_entry_point_that_lacks_a_value_is_not_among_all_kernels() {
     let refusal = kernel_rt::Device::cpu().supports(scale::Main::KERNEL).unwrap_err();
     assert!(refusal.to_string().contains("override `FACTOR` has no value"), "{refusal}");
 }
+
+#[test]
+fn glam_and_half_can_be_the_host_types() -> Result<(), Error> {
+    use kernel_rt::glam::{Mat2, Mat3, Vec3, vec3};
+    use tests::host_types::turn::{HALF, Main, Pose, SWAP, UP};
+    assert_eq!(
+        (UP, SWAP, HALF),
+        (Vec3::Y, Mat2::from_cols_array(&[0.0, 1.0, 1.0, 0.0]), kernel_rt::half::f16::from_f32(0.5))
+    );
+    let pose = &Pose { basis: Mat3::from_cols(Vec3::Y, Vec3::Z, Vec3::X), shift: vec3(10.0, 20.0, 30.0), scale: HALF };
+    for device in tests::devices() {
+        let mut points = device.upload(&[vec3(2.0, 4.0, 6.0), vec3(0.0, 0.0, -2.0)].map(Padded))?;
+        Main { pose, points: &mut points }.launch(device, Grid::groups(1))?;
+        assert_eq!(points.to_vec()?, [vec3(13.0, 21.0, 32.0), vec3(9.0, 20.0, 30.0)].map(Padded), "on {device}");
+    }
+    Ok(())
+}

@@ -5,6 +5,8 @@
 //! Bytes are little-endian, and padding is zero.
 
 mod format;
+#[cfg(feature = "glam")]
+mod glam;
 mod plain;
 mod types;
 

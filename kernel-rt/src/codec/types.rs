@@ -39,6 +39,8 @@ pub trait Number: Codec {}
 
 numbers!(primitive u8, i8, u16, i16, u32, i32, u64, i64, f32, f64);
 numbers!(narrow f16, bf16);
+#[cfg(feature = "half")]
+numbers!(narrow half::f16, half::bf16);
 
 /// Four bytes, as in std140.
 impl Codec for bool {
