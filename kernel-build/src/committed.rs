@@ -33,9 +33,9 @@ pub(crate) fn build(project: &Project, generated: &Path, out: &Path) -> Result<B
         out.write(&output)?;
         paths.push(output.path);
     }
-    let library = library(&lock).build(&out, project.progress)?;
-    out.keep_only(&paths.iter().chain(&library).map(String::as_str).collect::<Vec<_>>())?;
-    Ok(Built { kernels: lock.kernel_count(), warnings: Vec::new(), library: library.map(|path| out.root.join(path)) })
+    let linked = library(&lock).build(&out, project.progress)?;
+    out.keep_only(&paths.iter().chain(&linked.paths).map(String::as_str).collect::<Vec<_>>())?;
+    Ok(Built { kernels: lock.kernel_count(), warnings: Vec::new(), library: linked.library })
 }
 
 /// Reads every output that is intact, with its kernel file, and reports the others.

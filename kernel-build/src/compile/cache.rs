@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use kernel_emit::bindings::{Definition, Fragment};
 
-use super::{CpuSource, Summary};
+use super::Summary;
 use crate::error::Result;
 use crate::files::write_if_changed;
 use crate::lock::GENERATOR;
@@ -128,7 +128,6 @@ macro_rules! stored_structs {
 stored_structs! {
     Entry { key, inputs, outputs, summary }
     Summary { fragment, warnings, cpu }
-    CpuSource { path, digest, symbol }
     Fragment { docs, structs, items, launches }
     Definition { name, file, code, contains }
 }

@@ -13,7 +13,7 @@ use crate::config::Variant;
 use crate::error::{Error, Result};
 use crate::files::Output;
 use crate::lock::{GENERATOR, Table};
-use crate::{Target, digest, sites};
+use crate::{Target, digest, native, sites};
 
 /// Everything made of one kernel file.
 #[derive(Debug)]
@@ -67,11 +67,14 @@ impl Job<'_> {
 
         let Emitter { stem, cpu, site_lists, warnings, .. } = emitter;
         let cpu: Vec<_> = cpu.iter().map(|(symbol, kernel)| (symbol.as_str(), kernel)).collect();
-        let cpu =
-            (!cpu.is_empty()).then(|| Output { path: format!("cpu/{stem}.rs"), bytes: cpu::write(&cpu).into_bytes() });
+        let cpu = (!cpu.is_empty()).then(|| Output { path: cpu_source(&stem), bytes: cpu::write(&cpu).into_bytes() });
         let site_lists = site_lists.into_iter().map(|(_, list)| list).collect();
         Ok(Compiled { lowerings: plan.lowerings, kernels, cpu, warnings, inputs, site_lists })
     }
+}
+
+fn cpu_source(stem: &str) -> String {
+    format!("cpu/{stem}.rs")
 }
 
 impl Emitter<'_, '_> {
@@ -130,7 +133,10 @@ impl Emitter<'_, '_> {
                 missed.push((target, reason.clone()));
                 Content::Missing(reason.message)
             });
-            let path = format!("{}/{}.{stem}.{}", target.name(), self.stem, extension(target, kernel.entry.stage));
+            let path = match target {
+                Target::Cpu => native::object_note(&cpu_source(&self.stem)),
+                _ => format!("{}/{}.{stem}.{}", target.name(), self.stem, extension(target, kernel.entry.stage)),
+            };
             kernel.artifacts.push(Artifact { target: target.name(), path, content });
         }
         if let Some(Ok(ssa)) = writer.ssa.filter(|_| targets.contains(&Target::Cpu)) {

@@ -22,13 +22,13 @@ pub(crate) fn build(project: &Project, out: &Path) -> Result<Built> {
     let summaries: Vec<_> = entries.iter().map(|entry| &entry.summary).collect();
     let (library, shared) = compiler.assemble(&summaries);
     shared.iter().try_for_each(|output| out.write(output))?;
-    let library = library.build(&out, project.progress)?;
-    let paths = shared.iter().map(|output| &output.path).chain(&library).map(String::as_str);
+    let linked = library.build(&out, project.progress)?;
+    let paths = shared.iter().map(|output| &output.path).chain(&linked.paths).map(String::as_str);
     out.keep_only(&paths.chain(entries.iter().flat_map(paths_of)).collect::<Vec<_>>())?;
     Ok(Built {
         kernels: summaries.iter().map(|summary| summary.fragment.launches.len()).sum(),
         warnings: summaries.iter().flat_map(|summary| summary.warnings.clone()).collect(),
-        library: library.map(|path| out.root.join(path)),
+        library: linked.library,
     })
 }
 

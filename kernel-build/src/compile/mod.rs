@@ -14,7 +14,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use kernel_emit::bindings::{self, Content, Fragment, HostTypes, Part, Root, names};
+use kernel_emit::bindings::{self, Fragment, HostTypes, Part, Root, names};
 use kernel_emit::cpu;
 use kernel_source::{Diagnostic, Language, Lexer, suggest};
 
@@ -42,15 +42,8 @@ struct Unit<'a> {
 struct Summary {
     fragment: Fragment,
     warnings: Vec<String>,
-    cpu: Option<CpuSource>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-struct CpuSource {
-    path: String,
-    digest: String,
-    /// One of the symbols that it defines.
-    symbol: String,
+    /// The path and digest of its CPU source.
+    cpu: Option<(String, String)>,
 }
 
 /// What came of a file, and every other path that was looked up on the way, found or not.
@@ -148,42 +141,33 @@ impl<'a> Compiler<'a> {
         let (config, depth) = (&self.project.config, unit.module.split("::").count());
         let host = HostTypes { glam: config.glam, half: config.half };
         let fragment = bindings::write(&unit.file.path, depth, &lowerings, &kernels, host);
-        let mut symbol = String::new();
         for kernel in &kernels {
             for artifact in &kernel.artifacts {
-                if let Content::Cpu { symbol: name } = &artifact.content {
-                    symbol.clone_from(name);
-                }
                 outputs.extend(
                     artifact.content.bytes().map(|bytes| Output { path: artifact.path.clone(), bytes: bytes.to_vec() }),
                 );
                 outputs.extend(writer::json_record(kernel, artifact, &lowerings[kernel.lowering].module));
             }
         }
-        let source =
-            cpu.as_ref().map(|cpu| CpuSource { path: cpu.path.clone(), digest: digest::of_bytes(&cpu.bytes), symbol });
+        let source = cpu.as_ref().map(|cpu| (cpu.path.clone(), digest::of_bytes(&cpu.bytes)));
         outputs.extend(cpu);
         (Summary { fragment, warnings, cpu: source }, outputs)
     }
 
     /// The library of the CPU code, and the files that belong to no one unit.
     fn assemble(&self, summaries: &[&Summary]) -> (Library, Vec<Output>) {
-        let sources: Vec<_> = summaries.iter().filter_map(|summary| summary.cpu.as_ref()).collect();
-        let library = library_of(sources.iter().map(|source| (source.path.clone(), source.digest.clone())).collect());
+        let library = library_of(summaries.iter().filter_map(|summary| summary.cpu.clone()).collect());
         let parts = self.units.iter().zip(summaries);
         let parts = parts.map(|(unit, summary)| Part {
             path: &unit.file.path,
             module: &unit.module,
             fragment: &summary.fragment,
         });
-        let name = library.name();
-        let root = Root {
-            folder: self.project.in_package.as_deref(),
-            library: sources.first().map(|source| (name.as_str(), source.symbol.as_str())),
-        };
+        let name = (!library.sources.is_empty()).then(|| library.name());
+        let root = Root { folder: self.project.in_package.as_deref(), library: name.as_deref() };
         let bindings =
             Output { path: BINDINGS.into(), bytes: bindings::assemble(&parts.collect::<Vec<_>>(), root).into_bytes() };
-        (library, sources.first().map(|_| support()).into_iter().chain([bindings]).collect())
+        (library, name.map(|_| support()).into_iter().chain([bindings]).collect())
     }
 }
 

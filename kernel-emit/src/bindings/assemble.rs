@@ -40,8 +40,8 @@ pub struct Part<'a> {
 pub struct Root<'a> {
     /// The kernel folder relative to its package, if it is part of one.
     pub folder: Option<&'a str>,
-    /// The static library of the CPU code, if there is any, and a symbol in it.
-    pub library: Option<(&'a str, &'a str)>,
+    /// The static library of the CPU code, if there is any.
+    pub library: Option<&'a str>,
 }
 
 /// The text of `kernels.rs`.
@@ -106,10 +106,9 @@ fn write_root(code: &mut Code, parts: &[Part], root: Root) {
             code.line("};");
         }
     }
-    if let Some((library, symbol)) = root.library {
+    if let Some(library) = root.library {
         code.gap();
-        code.line("#[rustfmt::skip]");
-        put!(code, "const _: kernel_rt::record::CpuCode = kernel_rt::link_cpu!({library:?}, {symbol});");
+        put!(code, "kernel_rt::link_cpu!(library {library:?});");
     }
 }
 

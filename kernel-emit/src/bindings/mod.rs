@@ -66,7 +66,7 @@ pub struct Kernel {
 pub struct Artifact {
     /// The target's name in `kernels.toml`.
     pub target: &'static str,
-    /// The file for its [bytes](Content::bytes), relative to the bindings.
+    /// The file for its [bytes](Content::bytes), or with the end of its symbol, relative to the bindings.
     pub path: String,
     /// The code, and what a host must know to run it.
     pub content: Content,

@@ -68,7 +68,7 @@ fn binding(binding: &Binding, structs: &Structs) -> String {
 fn artifact(code: &mut Code, artifact: &Artifact) {
     let (target, path) = (Case::Camel.apply(artifact.target), &artifact.path);
     match &artifact.content {
-        Content::Cpu { symbol } => put!(code, "Artifact::Cpu(kernel_rt::link_cpu!({symbol})),"),
+        Content::Cpu { symbol } => put!(code, "Artifact::Cpu(kernel_rt::link_cpu!({symbol:?}, {path:?})),"),
         Content::Ptx(ptx) => {
             code.line("Artifact::Ptx(kernel_rt::compiled!(Ptx {");
             put!(code, "text: include_str!({path:?}),");

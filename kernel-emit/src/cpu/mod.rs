@@ -65,7 +65,7 @@ const BASELINE_FEATURES: &str = "fxsr";
 const AVX512_FEATURES: &str = "avx512f,avx512bw,avx512dq,avx512vl,avx512cd,bmi1,bmi2,lzcnt";
 const AVX2_FEATURES: &str = "avx2,fma,f16c,bmi1,bmi2,lzcnt";
 
-/// Writes a crate that exports each kernel's program under its symbol.
+/// Writes a crate or module that exports each kernel's program under its symbol, followed by `$KERNEL_OBJECT`.
 pub fn write(kernels: &[(&str, &Kernel)]) -> String {
     let mut source = String::from("#![allow(warnings, arithmetic_overflow)]\n");
     for (symbol, kernel) in kernels {
@@ -120,7 +120,8 @@ fn module(symbol: &str, kernel: &Kernel) -> String {
          static NEEDS: [Need; {count}] = [{needs}];\n\
          static PROGRAM: Program = Program {{ abi: {ABI}, binding_count: {count}, bindings: NEEDS.as_ptr(), \
          scratch_bytes: {scratch}, cost: {cost}, forms: [PORTABLE, AVX2, AVX512] }};\n\
-         #[unsafe(no_mangle)]\npub extern \"C\" fn {symbol}() -> *const Program {{ &PROGRAM }}\n}}\n",
+         #[unsafe(export_name = concat!(\"{symbol}\", env!(\"KERNEL_OBJECT\")))]\n\
+         pub extern \"C\" fn {symbol}() -> *const Program {{ &PROGRAM }}\n}}\n",
         choices = choices.concat(),
         count = needs.len(),
         needs = needs.join(", "),

@@ -83,17 +83,21 @@ impl Program {
     }
 }
 
-/// The [`CpuCode`] of `symbol` in the static library `archive`. Only for generated bindings, which could not hold this
-/// `unsafe` themselves under `#![forbid(unsafe_code)]`.
+/// The [`CpuCode`] of a symbol, whose end the file at `note` holds. Only for generated bindings, which could not hold
+/// this `unsafe` themselves under `#![forbid(unsafe_code)]`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! link_cpu {
-    ($($archive:literal,)? $symbol:ident) => {{
-        $(#[link(name = $archive, kind = "static")])?
+    (library $name:literal) => {
+        #[link(name = $name, kind = "static")]
+        unsafe extern "C" {}
+    };
+    ($symbol:literal, $note:literal) => {{
         unsafe extern "C" {
-            fn $symbol() -> *const u8;
+            #[link_name = concat!($symbol, include_str!($note))]
+            fn program() -> *const u8;
         }
         // SAFETY: the build script generated the symbol, whose name holds its digest, and links it statically.
-        unsafe { $crate::record::CpuCode::new($symbol) }
+        unsafe { $crate::record::CpuCode::new(program) }
     }};
 }
