@@ -91,6 +91,18 @@ impl Diagnostic {
         };
         let report = report.with_message(&self.message).with_labels(labels).with_notes(self.notes.clone());
         let config = Config { chars: Chars::ascii(), ..Config::default() };
-        emit_into_string(&config, &files, &report).unwrap_or_else(|_| self.message.clone())
+        let text = emit_into_string(&config, &files, &report).unwrap_or_else(|_| self.message.clone());
+        text.lines().map(clip).collect()
+    }
+}
+
+/// Ends a line, early if it is as long as a minified shader.
+fn clip(line: &str) -> String {
+    const MAX_BYTES: usize = 500;
+    let kept = &line[..line.floor_char_boundary(MAX_BYTES)];
+    if kept.len() < line.len() && !kept.trim_end().ends_with('|') {
+        format!("{kept}...\n")
+    } else {
+        format!("{}\n", kept.trim_end())
     }
 }
