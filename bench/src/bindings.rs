@@ -8,20 +8,20 @@ pub(crate) mod kernels {
     include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
 }
 
-/// Matches a workload's name against `folder/module: Entry(read buffers; written buffers)`, and loads it.
+/// Matches a workload's name against `folder/module(read buffers; written buffers)`, and loads it.
 macro_rules! workloads {
-    ($case:ident, $device:ident; $($folder:ident / $module:ident: $entry:ident($($read:ident),*; $($written:ident),*))*) => {
+    ($case:ident, $device:ident; $($folder:ident / $module:ident($($read:ident),*; $($written:ident),*))*) => {
         match $case.workload.as_str() {
             $(concat!(stringify!($folder), "/", stringify!($module)) => {
-                use kernels::$folder::$module::{Params, $entry};
-                let (params, grid, mut inputs) = (Params::decode(&$case.params)?, Grid::groups($case.groups), $case.buffers.iter());
+                use kernels::$folder::$module::{Params, Main};
+                let (params, grid, mut inputs) = (Params::read(&[&$case.params[..], &[0; 16]].concat()), Grid::groups($case.groups), $case.buffers.iter());
                 $(let $read = $device.upload(inputs.next().ok_or("a buffer is missing")?)?.cast();)*
                 $(let mut $written = $device.upload(inputs.next().ok_or("a buffer is missing")?)?.cast();)*
                 let device = $device.clone();
                 Box::new(move |request| Ok(match request {
                     Request::Run(count) => {
                         for _ in 0..count {
-                            $entry { params: &params, $($read: &$read,)* $($written: &mut $written,)* }.launch(&device, grid)?;
+                            Main { params: &params, $($read: &$read,)* $($written: &mut $written,)* }.launch(&device, grid)?;
                         }
                         device.wait()?;
                         Vec::new()
@@ -40,17 +40,28 @@ macro_rules! workloads {
 pub(crate) fn load(case: &Case, device: &str) -> Result<(String, Loaded)> {
     let device = Device::named(device)?;
     let loaded = workloads! { case, device;
-        wgsl/black_scholes: Main(spot, strike, years; call, put)
-        wgsl/blur5x5: Main(src; dst)
-        wgsl/histogram: Main(values; bins)
-        wgsl/mandelbrot: Main(; counts)
-        wgsl/matmul: Main(a, b; c)
-        wgsl/nbody: Main(bodies; accel)
-        wgsl/reduce: Main(values; partials)
-        wgsl/saxpy: Main(x; y)
-        wgsl/softmax: Main(src; dst)
-        wgsl/spmv: Main(row_start, columns, values, x; y)
-        wgsl/tiny: Main(; dst)
+        wgsl/black_scholes(spot, strike, years; call, put)
+        wgsl/blur5x5(src; dst)
+        wgsl/histogram(values; bins)
+        wgsl/mandelbrot(; counts)
+        wgsl/matmul(a, b; c)
+        wgsl/nbody(bodies; accel)
+        wgsl/reduce(values; partials)
+        wgsl/saxpy(x; y)
+        wgsl/softmax(src; dst)
+        wgsl/spmv(row_start, columns, values, x; y)
+        wgsl/tiny(; dst)
+        rust/black_scholes(spot, strike, years; call, put)
+        rust/blur5x5(src; dst)
+        rust/histogram(values; bins)
+        rust/mandelbrot(; counts)
+        rust/matmul(a, b; c)
+        rust/nbody(bodies; accel)
+        rust/reduce(values; partials)
+        rust/saxpy(x; y)
+        rust/softmax(src; dst)
+        rust/spmv(row_start, columns, values, x; y)
+        rust/tiny(; dst)
     };
     Ok((device.name(), loaded))
 }

@@ -25,7 +25,12 @@ const BARE_KERNEL: &str = ".version 7.0
 }";
 
 /// Prints the median microseconds of each, from turns of `count` calls.
-fn compare(name: &str, count: u32, ours: &mut dyn FnMut() -> Result<()>, bare: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+fn compare(
+    name: &str,
+    count: u32,
+    ours: &mut dyn FnMut() -> Result<()>,
+    bare: &mut dyn FnMut() -> Result<()>,
+) -> Result<()> {
     let mut times = [Vec::new(), Vec::new()];
     for round in 0..2 * ROUNDS {
         let start = Instant::now();
@@ -44,7 +49,10 @@ pub(crate) fn run() -> Result<()> {
     let (mut dst, text) = (device.zeroed(1)?, CString::new(BARE_KERNEL)?);
     // SAFETY: the context is current, and the text ends in a zero.
     let (function, mut address) = unsafe {
-        (result::module::get_function(result::module::load_data(text.as_ptr().cast())?, c"tiny".into())?, result::malloc_sync(4)?)
+        (
+            result::module::get_function(result::module::load_data(text.as_ptr().cast())?, c"tiny".into())?,
+            result::malloc_sync(4)?,
+        )
     };
     let mut value = 42u32;
     let ours = &mut || {

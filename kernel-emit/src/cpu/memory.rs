@@ -59,7 +59,7 @@ impl Writer<'_> {
         let (is_whole, is_one_cell) = (self.is_uniform(access.guard), self.is_uniform(access.index));
         if is_one_cell && is_whole {
             let scalar = format!("{}.{read}() as {}", self.address(access, cell), scalar_type(ty));
-            return self.guarded(access.guard, &scalar, &literal(ty, 0));
+            return self.guarded(access.guard, &scalar, &format!("std::hint::cold_path(); {}", literal(ty, 0)));
         }
         let words = match access.bytes {
             4 => self.load_words(access, once),

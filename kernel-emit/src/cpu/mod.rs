@@ -47,6 +47,8 @@ pub const RUSTC_FLAGS: &[&str] = &[
     "-Ccodegen-units=1",
     "-Cembed-bitcode=no",
     "-Cno-vectorize-loops",
+    // Unrolling by a count that is not known adds a branch that short loops mispredict.
+    "-Cllvm-args=-unroll-runtime=false",
 ];
 
 /// The version of the contract with the runtime.

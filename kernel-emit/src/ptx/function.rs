@@ -7,8 +7,11 @@ use kernel_ir::ssa::{
     contains,
 };
 
-use super::{ENTRY, Slot};
+use super::Slot;
 use crate::lines::emit;
+
+/// With only this many threads on a multiprocessor, each may have 64 registers. Left alone, the driver aims at 32.
+const HALF_OF_THREADS: u32 = 1024;
 
 pub(super) struct Writer<'a> {
     pub(super) kernel: &'a Kernel,
@@ -22,17 +25,20 @@ pub(super) struct Writer<'a> {
     names: u32,
 }
 
-pub(super) fn write(code: &Coarsened, slots: &[Slot], parameter_bytes: u32) -> String {
+pub(super) fn write(entry: &str, code: &Coarsened, slots: &[Slot], parameter_bytes: u32) -> String {
     let (kernel, [x, y, z]) = (&code.kernel, code.block);
     let variances = kernel.uses_subgroups().then(|| Variances::of_kernel(kernel, 1));
     let (lanes, sites) = ("%lanes".to_owned(), BTreeSet::new());
     let mut writer = Writer { kernel, slots, lanes, text: String::new(), variances, sites, names: 0 };
-    emit!(writer, ".version 7.0\n.target sm_70\n.address_size 64\n");
-    writer.declare_tables();
+
     emit!(
         writer,
-        ".visible .entry {ENTRY}(.param .align 16 .b8 parameters[{parameter_bytes}])\n.reqntid {x}, {y}, {z}\n{{"
+        "\n.visible .entry {entry}(.param .align 16 .b8 parameters[{parameter_bytes}])\n.reqntid {x}, {y}, {z}"
     );
+    if code.wants_registers {
+        emit!(writer, ".minnctapersm {}", (HALF_OF_THREADS / (x * y * z)).clamp(1, 16));
+    }
+    emit!(writer, "{{");
     emit!(writer, ".reg .b32 %lanes, %word;\n.reg .b64 %wide;\n.reg .b16 %half;");
     if (x * y * z) % SUBGROUP_SIZE == 0 {
         emit!(writer, "mov.b32 %lanes, 0xffffffff;");

@@ -19,16 +19,6 @@ impl Writer<'_> {
         }
     }
 
-    pub(super) fn declare_tables(&mut self) {
-        for memory in self.kernel.used_memories(&self.kernel.body) {
-            if let Space::Table(cells) = &self.kernel[memory].space {
-                let (bits, patterns) =
-                    (8 * self.kernel[memory].cell, cells.iter().map(u64::to_string).collect::<Vec<_>>());
-                emit!(self, ".global .align 16 .b{bits} {memory}[{}] = {{{}}};", cells.len(), patterns.join(", "));
-            }
-        }
-    }
-
     pub(super) fn declare_memories(&mut self) {
         for (index, slot) in self.slots.iter().enumerate() {
             emit!(self, ".reg .b64 %m{index};");
@@ -42,7 +32,11 @@ impl Writer<'_> {
             self.kernel.used_memories(&self.kernel.body).into_iter().filter(|&it| !self.kernel[it].is_buffer())
         {
             let (space, bytes) = (self.space(memory), self.kernel[memory].bytes);
-            if space != "global" {
+            if let Space::Table(cells) = &self.kernel[memory].space {
+                let (bits, patterns) =
+                    (8 * self.kernel[memory].cell, cells.iter().map(u64::to_string).collect::<Vec<_>>());
+                emit!(self, ".global .align 16 .b{bits} {memory}[{}] = {{{}}};", cells.len(), patterns.join(", "));
+            } else {
                 emit!(self, ".{space} .align 16 .b8 {memory}[{bytes}];");
             }
             let width = if space == "shared" { 32 } else { 64 };
@@ -72,14 +66,13 @@ impl Writer<'_> {
         };
         let is_shared = self.space(memory) == "shared";
         let address = self.temporary(if is_shared { Type::I32 } else { Type::I64 });
-        let mode = if is_shared {
-            "lo.s32"
-        } else if bytes < 4 {
-            "wide.u32"
+        if is_shared {
+            emit!(self, "mad.lo.s32 {address}, {index}, {bytes}, %{memory};");
         } else {
-            "wide.s32"
-        };
-        emit!(self, "mad.{mode} {address}, {index}, {bytes}, %{memory};");
+            // The driver does better with these two than with `mad.wide`.
+            emit!(self, "mul.wide.{}32 {address}, {index}, {bytes};", if bytes < 4 { 'u' } else { 's' });
+            emit!(self, "add.s64 {address}, %{memory}, {address};");
+        }
         format!("[{address}+{}]", offset * i32::from(bytes))
     }
 

@@ -8,6 +8,9 @@
 //! | 8..20 | The size of the grid in workgroups |
 //! | 20..32 | The first workgroup of this launch, for a grid that takes several |
 //! | Each [`Slot`] | A small uniform's bytes, or a buffer's address (`u64`, a multiple of 16) and length in bytes (`u32`) |
+//!
+//! Where a thread runs several invocations, the module also has `kernel_fine`, whose block is the workgroup. That one is
+//! faster on a grid that would otherwise leave the GPU short of threads.
 
 mod function;
 mod memory;
@@ -17,6 +20,7 @@ use kernel_ir::ssa::{self, Kernel, Space};
 
 /// The name of the kernel in every artifact.
 const ENTRY: &str = "kernel";
+const FINE_ENTRY: &str = "kernel_fine";
 const HEADER_BYTES: u32 = 32;
 const SLOT_BYTES: u32 = 16;
 /// The most that a driver takes.
@@ -60,12 +64,10 @@ pub fn write(kernel: &Kernel) -> Artifact {
         slot
     };
     let slots: Vec<_> = buffers.iter().map(place).collect();
-    let code = ssa::coarsen(kernel);
-    Artifact {
-        text: function::write(&code, &slots, parameter_bytes),
-        entry: ENTRY.into(),
-        block: code.block,
-        parameter_bytes,
-        slots,
+    let (coarse, fine) = (ssa::coarsen(kernel), ssa::one_per_thread(kernel));
+    let mut text = ".version 7.0\n.target sm_70\n.address_size 64\n".to_owned();
+    for (entry, code) in [ENTRY, FINE_ENTRY].into_iter().zip(coarse.iter().chain([&fine])) {
+        text += &function::write(entry, code, &slots, parameter_bytes);
     }
+    Artifact { text, entry: ENTRY.into(), block: coarse.unwrap_or(fine).block, parameter_bytes, slots }
 }

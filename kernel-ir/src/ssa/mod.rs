@@ -33,7 +33,7 @@ use self::builder::Builder;
 pub use self::kernel::*;
 pub use self::op::*;
 pub use self::range::Range;
-pub use self::spmd::{Coarsened, Effort, Machine, Vectorized, coarsen, vectorize};
+pub use self::spmd::{Coarsened, Effort, Machine, Vectorized, coarsen, one_per_thread, vectorize};
 pub use self::verify::verify;
 use crate::{FloatMode, Module};
 

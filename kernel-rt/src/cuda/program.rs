@@ -6,6 +6,7 @@
 use std::ffi::{CStr, CString, c_void};
 use std::sync::Arc;
 
+use cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
 use cudarc::driver::sys::{self, CUdeviceptr, CUjit_option};
 use cudarc::driver::{CudaStream, DriverError, result};
 
@@ -22,12 +23,25 @@ const FIRST_GROUP_AT: usize = 20;
 /// The most blocks of one call along each axis, on every GPU since Kepler.
 const MOST_BLOCKS: [u32; 3] = [i32::MAX as u32, 65_535, 65_535];
 
+/// The threads that keep a multiprocessor busy.
+const BUSY_THREADS: u64 = 256;
+
 pub(super) struct Program {
     module: sys::CUmodule,
     function: sys::CUfunction,
+    /// The same kernel with a thread for each invocation, if `function` has fewer.
+    fine: Option<Fine>,
     ptx: &'static Ptx,
     fault: CUdeviceptr,
     stream: Arc<CudaStream>,
+}
+
+#[derive(Clone, Copy)]
+struct Fine {
+    function: sys::CUfunction,
+    block: [u32; 3],
+    /// The number of workgroups under which it is the faster one.
+    most_groups: u64,
 }
 
 // SAFETY: the driver's handles may be used from any thread.
@@ -42,9 +56,16 @@ impl Program {
         let (text, entry) = (c_string(ptx.text)?, c_string(ptx.entry)?);
         stream.context().bind_to_thread().map_err(driver_error)?;
         let (module, function) = (compile(&text)?, std::ptr::null_mut());
-        let mut program = Self { module, function, ptx, fault, stream: stream.clone() };
+        let mut program = Self { module, function, fine: None, ptx, fault, stream: stream.clone() };
         // SAFETY: the module was just loaded.
         program.function = unsafe { result::module::get_function(module, entry) }.map_err(driver_error)?;
+        // SAFETY: as above.
+        if let Ok(function) = unsafe { result::module::get_function(module, c"kernel_fine".into()) } {
+            let processors =
+                stream.context().attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT).map_err(driver_error)?;
+            let most_groups = processors as u64 * BUSY_THREADS / u64::from(ptx.block.iter().product::<u32>());
+            program.fine = Some(Fine { function, block: kernel.workgroup_size, most_groups });
+        }
         Ok(program)
     }
 
@@ -120,14 +141,17 @@ impl Call {
     /// # Safety
     /// The context must be current, and the launch's buffers must stay allocated until the kernel has run.
     pub(super) unsafe fn queue(&mut self, stream: &CudaStream) -> Result<(), DriverError> {
-        let Program { function, ptx, .. } = *self.program;
+        let Program { function, fine, ptx, .. } = *self.program;
+        let groups = self.groups.iter().fold(1u64, |all, &count| all.saturating_mul(count.into()));
+        let fine = fine.filter(|fine| groups < fine.most_groups);
+        let (function, block) = fine.map_or((function, ptx.block), |fine| (fine.function, fine.block));
         tiles(self.groups, MOST_BLOCKS).try_for_each(|tile| {
             put_axes(&mut self.parameter[FIRST_GROUP_AT..], tile.first);
             let parameters = &mut [self.parameter.as_mut_ptr().cast()];
             // SAFETY: the code is our compiler's, which stays within the lengths in the parameter. The driver copies
             // the parameter before it returns.
             unsafe {
-                result::launch_kernel(function, tile.count.into(), ptx.block.into(), 0, stream.cu_stream(), parameters)
+                result::launch_kernel(function, tile.count.into(), block.into(), 0, stream.cu_stream(), parameters)
             }
         })
     }

@@ -113,9 +113,7 @@ impl Variant {
                         (shader.slots[index].group, shader.slots[index].index) == (at.group, at.binding)
                     })
                 {
-                    edits.extend(
-                        function.expressions.get_span(handle).to_range().map(|range| (range.start, excess)),
-                    );
+                    edits.extend(function.expressions.get_span(handle).to_range().map(|range| (range.start, excess)));
                 }
             }
         }

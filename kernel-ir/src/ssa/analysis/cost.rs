@@ -8,6 +8,8 @@ pub(in crate::ssa) fn of_statement(kernel: &Kernel, statement: &Statement) -> u3
     let Statement::Let(value) = statement else { return 1 };
     match kernel[*value].op {
         Op::Unary(Unary::Not | Unary::Bitcast, _) => 0,
+        // It is mostly part of an address.
+        Op::Binary(Binary::Add, ..) if kernel.split_constant(*value).1 != 0 => 0,
         Op::Unary(Unary::Elementary(_), _) => 18,
         Op::Unary(Unary::Sqrt | Unary::InverseSqrt, _) => 5,
         Op::Binary(Binary::Div, ..) if kernel[*value].ty.is_float() => 5,

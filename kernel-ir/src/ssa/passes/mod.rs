@@ -3,6 +3,7 @@
 mod dead;
 mod expand;
 mod fuse;
+mod predicate;
 mod promote;
 mod unroll;
 mod zero;
@@ -10,6 +11,7 @@ mod zero;
 pub(super) use self::dead::remove_dead_code;
 pub(super) use self::expand::{Expansion, expand};
 pub(super) use self::fuse::fuse;
+pub(super) use self::predicate::predicate;
 pub(super) use self::promote::promote;
 pub(super) use self::unroll::{can_unroll, unroll, unroll_partly};
 pub(super) use self::zero::zero_workgroup_memory;

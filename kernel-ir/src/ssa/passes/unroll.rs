@@ -12,6 +12,8 @@ const BUDGET: u32 = 400;
 /// The same for a loop that indexes private memory, which unrolling may turn into registers.
 const PROMOTION_BUDGET: u32 = 3000;
 const MAX_TURNS: u32 = 64;
+/// What a batch of turns leaves over goes in batches of half the size, down to this one.
+const LEAST_BATCH: u32 = 4;
 
 pub(in crate::ssa) fn can_unroll(kernel: &Kernel, body: &[Statement]) -> bool {
     contains(
@@ -177,7 +179,10 @@ impl<F: Fn(&Kernel, &Loop) -> u32> PartUnroller<'_, F> {
         }
         let mut rest = repeat.clone();
         rest.carried.iter_mut().zip(reached).for_each(|(it, value)| it.first = value);
-        self.copy_loop(&rest);
+        match Counter::of(self.copier.builder, &rest) {
+            Some(counter) if turns > LEAST_BATCH => self.in_batches(&rest, counter, step, turns / 2),
+            _ => self.copy_loop(&rest),
+        }
     }
 }
 

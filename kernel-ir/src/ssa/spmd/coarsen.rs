@@ -1,13 +1,13 @@
 //! Gives a GPU thread several invocations of its workgroup, where they would share loads or keep memory busier.
 
 use super::speculate::{Id, speculate};
-use super::tile::{Estimator, Tile};
+use super::tile::{Estimate, Estimator, Tile};
 use super::version::version_loops;
 use super::widen::{Home, Inputs, Widener};
 use crate::FloatMode;
-use crate::ssa::analysis::cost;
+use crate::ssa::analysis::{Counter, Sources, cost};
 use crate::ssa::builder::Builder;
-use crate::ssa::passes::{Expansion, expand, unroll_partly};
+use crate::ssa::passes::{Expansion, expand, predicate, unroll_partly};
 use crate::ssa::rewrite::{Copier, Rewrite};
 use crate::ssa::{
     Atomic, Block, Builtin, Kernel, Loop, MemoryId, Op, Pipeline, SUBGROUP_SIZE, Space, Statement, Value, Variances,
@@ -18,16 +18,21 @@ use crate::ssa::{
 const TILE_SIZE: u32 = 2400;
 /// The most values that a thread's loop may carry, so that enough threads fit in the registers.
 const MAX_CARRIED: u32 = 40;
+/// Up to this many carried values leave most registers free.
+const LIGHT_CARRIED: usize = 12;
 /// A tile must take at most this share of the time per invocation. Less gain is not worth having fewer threads.
 const WORTHWHILE: f64 = 0.7;
 /// Loads are issued this many times more slowly than arithmetic.
 const LOAD_TIME: u32 = 4;
 /// From this many loads of one buffer, an invocation is taken to read its neighbours' elements.
 const STENCIL_LOADS: usize = 5;
-/// The size up to which an invocation mostly waits for memory.
-const STREAMING_SIZE: u32 = 160;
+/// Up to this much work for each access to a buffer, a kernel mostly waits for memory.
+const STREAMING_WORK: f64 = 48.0;
+/// The invocations of a thread that waits for memory, and the fewest threads that its block should keep.
+const STREAMING_COPIES: usize = 4;
+const STREAMING_THREADS: u32 = 64;
 /// The size that unrolling may give the body of a loop.
-const UNROLLED_SIZE: u32 = 160;
+const UNROLLED_SIZE: u32 = 1600;
 
 /// What one GPU thread does. It has no elementary functions, remainders or signed divisions.
 #[derive(Clone, Debug)]
@@ -36,11 +41,21 @@ pub struct Coarsened {
     pub kernel: Kernel,
     /// The threads that run one workgroup, along each axis.
     pub block: [u32; 3],
+    /// Whether its loops keep few values but many loads in flight, and so gain more from registers than from threads.
+    pub wants_registers: bool,
 }
 
-/// Prepares a kernel for a GPU.
-pub fn coarsen(kernel: &Kernel) -> Coarsened {
-    let (tile, is_stencil) = choose_tile(kernel);
+/// Prepares a kernel for a GPU, with a thread for each invocation.
+pub fn one_per_thread(kernel: &Kernel) -> Coarsened {
+    prepare(kernel, Tile::ONE, false)
+}
+
+/// Prepares a kernel with several invocations in a thread, if that is faster on a grid that still fills the GPU.
+pub fn coarsen(kernel: &Kernel) -> Option<Coarsened> {
+    choose_tile(kernel).map(|(tile, is_stencil)| prepare(kernel, tile, is_stencil))
+}
+
+fn prepare(kernel: &Kernel, tile: Tile, is_stencil: bool) -> Coarsened {
     let [x, y, z] = kernel.workgroup_size;
     let block = [x / tile.x, y / tile.y, z];
     let functions =
@@ -48,14 +63,22 @@ pub fn coarsen(kernel: &Kernel) -> Coarsened {
     let mut pipeline = Pipeline::new(kernel);
     pipeline.run(|builder, body| expand(builder, body, functions));
     pipeline.run(|builder, body| deal(builder, body, tile, block, is_stencil));
+    pipeline.run(predicate);
+    let mut wants_registers = false;
     if contains(&pipeline.body, &|statement| matches!(statement, Statement::Loop(_))) {
         pipeline.tidy();
         pipeline.run(version_loops);
         pipeline.tidy();
+        let any_loop = |test: &dyn Fn(&Loop) -> bool| {
+            contains(&pipeline.body, &|it| matches!(it, Statement::Loop(repeat) if test(repeat)))
+        };
+        wants_registers = tile == Tile::ONE
+            && any_loop(&|repeat| turns_at_a_time(&pipeline.builder, repeat) >= 8)
+            && !any_loop(&|repeat| repeat.carried.len() > LIGHT_CARRIED);
         pipeline.run(|builder, body| unroll_partly(builder, body, turns_at_a_time));
     }
     pipeline.run(|builder, body| expand(builder, body, Expansion::Division));
-    Coarsened { kernel: pipeline.finish(), block }
+    Coarsened { kernel: pipeline.finish(), block, wants_registers }
 }
 
 fn turns_at_a_time(kernel: &Kernel, repeat: &Loop) -> u32 {
@@ -63,56 +86,66 @@ fn turns_at_a_time(kernel: &Kernel, repeat: &Loop) -> u32 {
     if !loads || repeat.body.iter().any(Statement::has_barrier) {
         return 1;
     }
-    let most = if cost::turns(kernel, repeat).is_some_and(|turns| turns >= 16) { 8 } else { 4 };
-    1 << (UNROLLED_SIZE / cost::size(kernel, &repeat.body).max(1)).clamp(1, most).ilog2()
+    // A loop of unknown length also gets smaller batches for what is left over, so its code is twice as large.
+    let (most, budget) = match cost::turns(kernel, repeat) {
+        Some(turns) if turns >= 64 => (turns / 4, UNROLLED_SIZE),
+        _ => (16, UNROLLED_SIZE / 8),
+    };
+    1 << (budget / cost::size(kernel, &repeat.body).max(1)).clamp(1, most.min(64)).ilog2()
 }
 
 /// The tile, and whether it was chosen for the loads that rows share.
-fn choose_tile(kernel: &Kernel) -> (Tile, bool) {
-    let (single, [x, y, _]) = (Tile::ONE, kernel.workgroup_size);
-    let variances = Variances::of_kernel(kernel, 1);
+fn choose_tile(kernel: &Kernel) -> Option<(Tile, bool)> {
     // An invocation that retries until another has had its turn needs a thread of its own.
     let retries = |it: &Statement| matches!(it, Statement::Let(value) if matches!(kernel[*value].op, Op::Atomic(Atomic::CompareExchange(..), _)));
     if kernel.uses_subgroups() || contains(&kernel.body, &retries) {
-        return (single, false);
+        return None;
     }
+    let ([x, y, _], variances) = (kernel.workgroup_size, Variances::of_kernel(kernel, 1));
     let estimator =
         Estimator { kernel, variances: &variances, turn_time: 2.0, load_time: LOAD_TIME, gather_time: LOAD_TIME };
-    let parts_in_loops = |tile: Tile| {
-        contains(
-            &kernel.body,
-            &|it| matches!(it, Statement::Loop(repeat) if tile.distinct(variances.of_exits(repeat).sources) > 1),
-        )
-    };
     // Rows are dealt out whole, and along x a warp's invocations stay neighbours.
     let tiles = [8, 4, 2].into_iter().flat_map(|copies| [Tile { x: 1, y: copies }, Tile { x: copies, y: 1 }]);
     let fitting: Vec<_> = tiles
         .filter(|tile| y % tile.y == 0 && (tile.x == 1 || x % (tile.x * SUBGROUP_SIZE) == 0))
-        .filter(|&tile| kernel.invocations() % (tile.x * tile.y * SUBGROUP_SIZE) == 0 && !parts_in_loops(tile))
+        .filter(|tile| kernel.invocations() % (tile.x * tile.y * SUBGROUP_SIZE) == 0)
         .map(|tile| (tile, estimator.estimate(&kernel.body, tile)))
         .filter(|(_, estimate)| estimate.size <= TILE_SIZE && estimate.carried <= MAX_CARRIED)
         .collect();
-
-    let alone = estimator.estimate(&kernel.body, single);
-    let is_straight = !contains(&kernel.body, &|it| matches!(it, Statement::Loop(_) | Statement::Barrier(_)));
-    let mut loaded = Vec::new();
-    walk(&kernel.body, &mut |statement| {
-        loaded.extend(kernel.access(statement).filter(|it| !it.1).map(|it| it.0.memory))
-    });
-    loaded.retain(|&memory| kernel[memory].space == Space::Storage { written: false });
-    loaded.sort_unstable();
-    if is_straight && loaded.chunk_by(|a, b| a == b).any(|loads| loads.len() >= STENCIL_LOADS) {
-        return fitting.iter().find(|(tile, _)| tile.y > 1).map_or((single, false), |(tile, _)| (*tile, true));
-    }
-    let chosen = if is_straight {
-        let most = if alone.size <= STREAMING_SIZE / 4 { 4 } else { 2 };
-        fitting.iter().find(|(tile, _)| {
-            alone.size <= STREAMING_SIZE && tile.copies() <= most && kernel.invocations() >= 64 * tile.x * tile.y
-        })
-    } else {
-        fitting.iter().find(|(tile, estimate)| estimate.time / tile.copies() as f64 <= alone.time * WORTHWHILE)
+    let any_loop = |test: &dyn Fn(&Loop) -> bool| {
+        contains(&kernel.body, &|it| matches!(it, Statement::Loop(repeat) if test(repeat)))
     };
-    (chosen.map_or(single, |(tile, _)| *tile), false)
+    let stays_in_step = |tile: Tile| !any_loop(&|repeat| tile.distinct(variances.of_exits(repeat).sources) > 1);
+    let (alone, has_barrier) =
+        (estimator.estimate(&kernel.body, Tile::ONE), kernel.body.iter().any(Statement::has_barrier));
+
+    if !has_barrier && !any_loop(&|_| true) && reads_neighbours(kernel) {
+        return fitting.iter().find(|(tile, _)| tile.y > 1).map(|(tile, _)| (*tile, true));
+    }
+    let shares = |(tile, estimate): &&(Tile, Estimate)| {
+        stays_in_step(*tile) && estimate.time / tile.copies() as f64 <= alone.time * WORTHWHILE
+    };
+    // Without barriers, unrolling a loop keeps as many loads in flight. With them, fewer warps also wait less.
+    let has_own_length =
+        |repeat: &Loop| Counter::of(kernel, repeat).is_none_or(|it| variances.of(it.bound).sources != Sources::NONE);
+    let streams = alone.time <= alone.traffic * STREAMING_WORK
+        && !any_loop(&|repeat| {
+            !has_barrier || (variances.of_exits(repeat).sources != Sources::NONE && has_own_length(repeat))
+        });
+    let keeps_busy = |(tile, _): &&(Tile, Estimate)| {
+        streams && tile.copies() <= STREAMING_COPIES && kernel.invocations() >= STREAMING_THREADS * tile.x * tile.y
+    };
+    let sharing = fitting.iter().find(shares).filter(|_| any_loop(&|_| true));
+    sharing.or_else(|| fitting.iter().find(keeps_busy)).map(|(tile, _)| (*tile, false))
+}
+
+fn reads_neighbours(kernel: &Kernel) -> bool {
+    let mut loaded = Vec::new();
+    walk(&kernel.body, &mut |statement| loaded.extend(kernel.access(statement).map(|(access, _)| access)));
+    loaded.retain(|it| kernel[it.memory].space == Space::Storage { written: false });
+    loaded.sort_unstable_by_key(|access| access.memory);
+    kernel.workgroup_size[1] > 1
+        && loaded.chunk_by(|a, b| a.memory == b.memory).any(|loads| loads.len() >= STENCIL_LOADS)
 }
 
 /// Deals a workgroup's invocations to a block's threads.

@@ -15,7 +15,7 @@ mod tile;
 mod version;
 mod widen;
 
-pub use self::coarsen::{Coarsened, coarsen};
+pub use self::coarsen::{Coarsened, coarsen, one_per_thread};
 use super::passes::{Expansion, expand};
 use super::{Kernel, Pipeline};
 

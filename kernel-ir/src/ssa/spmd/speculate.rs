@@ -267,7 +267,10 @@ impl Guesser<'_> {
         let is_close = matches!(self.variances.shape(counter.carried.first), Shape::Strided { step: 1, .. })
             && bounds.builder[counter.step].range.bounds(false).1 > self.span.into();
         let mut guess = None;
-        if is_stepped && (!is_spread || is_close) {
+        let has_followers =
+            repeat.carried.iter().filter(|it| step_of(bounds.builder, repeat, it).is_some()).count() > 1;
+        let is_exact = bounds.builder.constant(counter.step) == Some(1) && !has_followers;
+        if is_stepped && !is_exact && (!is_spread || is_close) {
             let turns = self.later_turns(first, bound.up_to(last, bound), step)?;
             let bounds = &mut self.bounds;
             let reach = bounds.product(turns, step).and_then(|advance| bounds.sum(first, advance))?;

@@ -3,7 +3,7 @@
 //! More copies hide latency and share what does not depend on their axis, until registers or the size of the code run out.
 
 use crate::ssa::analysis::{Sources, cost};
-use crate::ssa::{Kernel, Shape, Statement, Variances};
+use crate::ssa::{Kernel, Shape, Space, Statement, Variances};
 
 /// The turns that a loop is taken to have if that is not known.
 const ASSUMED_TURNS: u32 = 16;
@@ -45,6 +45,8 @@ pub(super) struct Estimate {
     pub(super) size: u32,
     /// The instructions that it runs, with the time that loops spend waiting.
     pub(super) time: f64,
+    /// The accesses to storage buffers that it makes.
+    pub(super) traffic: f64,
     /// The most vectors that one loop carries.
     pub(super) carried: u32,
 }
@@ -54,7 +56,7 @@ pub(super) struct Estimator<'a> {
     pub(super) variances: &'a Variances,
     /// What a turn of a loop costs whatever it does: its branch, and the wait for the turn before.
     pub(super) turn_time: f64,
-    /// What a load costs.
+    /// What a load costs whose address differs along x.
     pub(super) load_time: u32,
     /// What a load costs whose lanes lie anywhere.
     pub(super) gather_time: u32,
@@ -96,10 +98,17 @@ impl Estimator<'_> {
             total.size = total.size.saturating_add(size);
             let weight = match self.kernel.access(statement) {
                 Some((access, _)) if self.variances.shape(access.index) == Shape::Loaded => self.gather_time,
-                Some((_, false)) => self.load_time,
+                Some((access, false)) if self.variances.of(access.index).sources.has_axis(0) => self.load_time,
                 _ => 1,
             };
             total.time += runs * f64::from(size * weight);
+            if self
+                .kernel
+                .access(statement)
+                .is_some_and(|(it, _)| matches!(self.kernel[it.memory].space, Space::Storage { .. }))
+            {
+                total.traffic += runs * f64::from(size);
+            }
         }
     }
 }
