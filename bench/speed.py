@@ -19,7 +19,7 @@ from multiprocessing import get_context
 from statistics import geometric_mean, median
 from time import sleep
 
-from runners import RUNNERS
+from runners import RUNNERS, Kernel
 from workloads import GROUPS, SIZES, WORKLOADS, Case, Mismatch, build
 
 ROUNDS = 3
@@ -27,14 +27,15 @@ BATCH_SECONDS = 0.02
 # Long enough for one runner's threads to stop spinning before the next one starts.
 PAUSE_SECONDS = 0.03
 
-# In a runner's process: the seconds for so many launches of the workload that is loaded.
+# In a runner's process: the workload that is loaded, and the seconds for so many launches of it.
+_kernel: Kernel
 _batch: Callable[[int], float]
 
 
 def load(runner: str, name: str, case: Case) -> str:
     """Checks the first launch, and returns the runner's description."""
-    global _batch
-    kernel = RUNNERS[runner](name, case)
+    global _kernel, _batch
+    kernel = _kernel = RUNNERS[runner](name, case)
     kernel.queue(1)
     case.verify(kernel.read)
     _batch = kernel.trips if name == "tiny" else kernel.queue
