@@ -68,6 +68,12 @@ impl Walk {
 #[repr(C, packed)]
 pub struct Unaligned<T>(pub T);
 
+/// One lane's index. Loading it from the stack is cheaper than taking it out of a register, which LLVM would prefer.
+#[inline(always)]
+pub unsafe fn index_of<const LANES: usize>(indices: &[u32; LANES], lane: usize) -> usize {
+    (&raw const indices[lane % LANES]).read_volatile() as usize
+}
+
 /// Defines functions for an instruction set, from `name(arguments) -> Result = body;`.
 macro_rules! operations {
     (#[$features:meta] $($(#[$doc:meta])* $name:ident $(<$($generic:ident: $bound:ty),*>)? ($($argument:ident: $type:ty),*) $(-> $result:ty)? = $body:expr;)*) => {$(
@@ -154,9 +160,9 @@ macro_rules! derived_operations {
             };
             /// Where each lane's run of cells starts.
             rows(cells: *mut u32, indices: U32) -> [*mut u32; LANES] = {
-                let mut rows = [cells; LANES];
-                for (row, index) in rows.iter_mut().zip(lanes_u32(indices)) {
-                    *row = cells.add(index as usize);
+                let (mut rows, indices) = ([cells; LANES], lanes_u32(indices));
+                for (lane, row) in rows.iter_mut().enumerate() {
+                    *row = cells.add(index_of(&indices, lane));
                 }
                 rows
             };
@@ -194,6 +200,6 @@ macro_rules! derived_operations {
 macro_rules! scatter_by_lanes {
     ($cells:ident, $indices:ident, $values:ident, $mask:ident) => {{
         let (indices, values) = (lanes_u32($indices), lanes_u32($values));
-        for_lanes($mask, |lane| $cells.wrapping_add(indices[lane] as usize).write_unaligned(values[lane]))
+        for_lanes($mask, |lane| $cells.wrapping_add(index_of(&indices, lane)).write_unaligned(values[lane]))
     }};
 }

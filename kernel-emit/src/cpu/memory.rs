@@ -59,7 +59,7 @@ impl Writer<'_> {
         let (is_whole, is_one_cell) = (self.is_uniform(access.guard), self.is_uniform(access.index));
         if is_one_cell && is_whole {
             let scalar = format!("{}.{read}() as {}", self.address(access, cell), scalar_type(ty));
-            return self.guarded(access.guard, &scalar, &format!("std::hint::cold_path(); {}", literal(ty, 0)));
+            return self.guarded(access.guard, &scalar, &literal(ty, 0));
         }
         let words = match access.bytes {
             4 => self.load_words(access, once),
@@ -69,7 +69,7 @@ impl Writer<'_> {
                 self.guarded(access.guard, &vector, "splat_u32(0)")
             }
             _ => {
-                let load = format!("({} as *mut {cell}).add(at[lane] as usize).{read}() as _", access.memory);
+                let load = format!("({} as *mut {cell}).add(index_of(&at, lane)).{read}() as _", access.memory);
                 return self.by_lanes(access, &[], ty, &load);
             }
         };
@@ -135,8 +135,10 @@ impl Writer<'_> {
             let write = format!("{function}({}, {})", self.address(access, cell), self.words(value));
             self.guarded(guard, &write, "")
         } else if access.bytes != 4 {
-            let write =
-                format!("{{ ({} as *mut {cell}).add(at[lane] as usize).write(x0[lane] as {cell}); 0 }}", access.memory);
+            let write = format!(
+                "{{ ({} as *mut {cell}).add(index_of(&at, lane)).write(x0[lane] as {cell}); 0 }}",
+                access.memory
+            );
             self.by_lanes(access, &[value], Type::I32, &write)
         } else if self.is_consecutive(access) {
             let is_own = !self.is_shared(access.memory) && self.kernel.is_always_inside(access);

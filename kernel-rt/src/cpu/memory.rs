@@ -45,6 +45,8 @@ impl HostMemory {
         // SAFETY: the global allocator gave exactly these bytes, all initialised.
         let mut bytes = unsafe { Vec::from_raw_parts(start, capacity, capacity) };
         let address = bytes.as_mut_ptr().map_addr(|address| address.next_multiple_of(ALIGNMENT));
+        #[cfg(target_os = "linux")]
+        ask_for_huge_pages(address, size);
         Ok(Self { address, owner: Box::new((bytes,)), users: AtomicUsize::new(0) })
     }
 
@@ -102,5 +104,21 @@ impl Drop for Claim<'_> {
         for (memory, write) in self.0.iter().flatten() {
             memory.release(*write);
         }
+    }
+}
+
+/// Kernels that stream or gather spend much of their time on page tables unless pages are huge.
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages(address: *mut u8, size: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    const MADV_HUGEPAGE: std::ffi::c_int = 14;
+    unsafe extern "C" {
+        fn madvise(address: *mut u8, size: usize, advice: std::ffi::c_int) -> std::ffi::c_int;
+    }
+    let skipped = address.align_offset(HUGE_PAGE);
+    let whole = size.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    if whole > 0 {
+        // SAFETY: the pages lie inside the allocation, and this advice never changes their content.
+        unsafe { madvise(address.add(skipped), whole, MADV_HUGEPAGE) };
     }
 }

@@ -280,7 +280,9 @@ impl<I: Iterator> I {
 
     pub fn step_by(self, step: usize) -> Part<I> {
         assert!(step != 0, "`step_by` needs a step that is not zero");
-        Part { inner: self, first: 0, step, count: self.len().div_ceil(step) }
+        // In this form the CPU back end can tell when neighbouring invocations have one count.
+        let count = if self.len() == 0 { 0 } else { (self.len() - 1) / step + 1 };
+        Part { inner: self, first: 0, step, count }
     }
 
     pub fn skip(self, count: usize) -> Part<I> {

@@ -10,7 +10,7 @@ mod zero;
 
 pub(super) use self::dead::remove_dead_code;
 pub(super) use self::expand::{Expansion, expand};
-pub(super) use self::fuse::fuse;
+pub(super) use self::fuse::{fuse, unfuse_sums};
 pub(super) use self::predicate::predicate;
 pub(super) use self::promote::promote;
 pub(super) use self::unroll::{can_unroll, unroll, unroll_partly};

@@ -11,7 +11,7 @@ use super::version::version_loops;
 use super::widen::{Home, Inputs, Widener};
 use crate::ssa::analysis::{Sources, Variance};
 use crate::ssa::builder::Builder;
-use crate::ssa::passes::unroll_partly;
+use crate::ssa::passes::{unfuse_sums, unroll_partly};
 use crate::ssa::{Block, Builtin, Kernel, Loop, MemoryId, Space, Statement, Value, Variances, contains};
 
 /// Code with no barrier, for one vector.
@@ -94,6 +94,7 @@ impl Walk<'_> {
         let (lanes, uniform) = (b.min(room, self.layout.machine.width), Variances::new(b, &[], 1, &[]));
         b.count(zero, lanes, 1, |b, lane| {
             let body = self.widen(b, &self.region.body, &uniform, Tile::ONE, start, Lanes::One(lane));
+            let body = unfuse_sums(b, &body);
             let versioned = version_loops(b, &body);
             b.append(versioned);
         });

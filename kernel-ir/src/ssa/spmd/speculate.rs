@@ -52,8 +52,15 @@ pub(super) fn speculate(
     let mut bounds = Bounds::new(builder, block);
     ids.iter().for_each(|it| bounds.declare_id(it.id, it.first, it.span));
     let span = ids.iter().map(|it| it.span).sum();
-    let mut guesser =
-        Guesser { bounds, variances, span, guesses: Guesses::default(), counting: FxHashSet::default(), pays: false };
+    let mut guesser = Guesser {
+        bounds,
+        variances,
+        span,
+        guesses: Guesses::default(),
+        counting: FxHashSet::default(),
+        consecutive: FxHashSet::default(),
+        pays: false,
+    };
     guesser.block(block, false);
     guesser.pays.then(|| Speculation { test: guesser.bounds.verdict(), guesses: guesser.guesses })
 }
@@ -66,6 +73,8 @@ struct Guesser<'a> {
     guesses: Guesses,
     /// The values that depend on a loop whose length is not known.
     counting: FxHashSet<Value>,
+    /// The values whose lanes the guesses so far make consecutive.
+    consecutive: FxHashSet<Value>,
     /// Whether any guess is about something that is not the same throughout the tile.
     pays: bool,
 }
@@ -97,8 +106,14 @@ impl Guesser<'_> {
         if counts {
             self.counting.insert(value);
         }
+        if let Op::Binary(Binary::Add | Binary::Sub, a, b) = op
+            && self.changing(a, b).is_some_and(|term| self.is_consecutive(term))
+        {
+            self.consecutive.insert(value);
+        }
         match op {
             Op::Load(access) | Op::Atomic(_, access) => self.guard(access, undecided),
+            Op::Select(condition, a, b) if ty == Type::I32 && !counts => self.fallback(value, condition, a, b),
             Op::Binary(op, a, b) if ty == Type::I32 => match op {
                 Binary::Min | Binary::Max | Binary::MinSigned | Binary::MaxSigned => self.clamp(value, op, a, b),
                 Binary::Div | Binary::DivSigned | Binary::Rem | Binary::RemSigned if !counts => {
@@ -131,15 +146,40 @@ impl Guesser<'_> {
         let (least, greatest) =
             if matches!(op, Binary::Min | Binary::MinSigned) { (free, limit) } else { (limit, free) };
         self.bounds.require_below(least, 0, greatest, signed).then_some(())?;
-        let interval = self.bounds.interval(free)?;
-        self.bounds.declare(value, interval);
-        self.pays = true;
+        self.equate(value, free);
         Some(Guess::Operand(free))
     }
 
+    /// Guesses that a choice between a constant and an index gives the index.
+    fn fallback(&mut self, value: Value, condition: Value, a: Value, b: Value) -> Option<Guess> {
+        let truth = self.bounds.builder.constant(b).is_some();
+        let (index, constant) = if truth { (a, b) } else { (b, a) };
+        self.bounds.builder.constant(constant)?;
+        if self.is_local(index) || self.bounds.invariant(condition).is_some() {
+            return None;
+        }
+        self.bounds.interval(index)?;
+        let Op::Binary(op, left, right) = self.bounds.builder[condition].op else { return None };
+        self.require(op, left, right, truth).then(|| self.equate(value, index))?;
+        Some(Guess::Operand(index))
+    }
+
+    /// Takes a value to be another one from here on.
+    fn equate(&mut self, value: Value, other: Value) {
+        if let Some(hoisted) = self.bounds.invariant(other) {
+            self.bounds.declare_invariant(value, hoisted);
+        } else if let Some(interval) = self.bounds.interval(other) {
+            self.bounds.declare(value, interval);
+        }
+        self.consecutive.extend(self.is_consecutive(other).then_some(value));
+        self.pays = true;
+    }
+
+    fn is_consecutive(&self, value: Value) -> bool {
+        matches!(self.variances.shape(value), Shape::Strided { step: 1 | -1, .. }) || self.consecutive.contains(&value)
+    }
+
     fn division(&mut self, value: Value, op: Binary, a: Value, b: Value) -> Option<Guess> {
-        let is_near =
-            matches!(self.variances.shape(a), Shape::Strided { step: 1, .. }) || self.bounds.invariant(a).is_some();
         let divisor = match (op, self.bounds.builder.constant(b)) {
             (Binary::Shr, Some(count @ 0..31)) => self.bounds.builder.int(1 << count),
             (Binary::And, Some(mask)) if (mask + 1).is_power_of_two() => self.bounds.builder.int((mask + 1) as u32),
@@ -147,8 +187,7 @@ impl Guesser<'_> {
             _ => self.bounds.invariant(b)?,
         };
         let is_wide = self.bounds.builder[divisor].range.bounds(false).1 > self.span.into();
-        if !is_wide || self.is_local(a) || self.bounds.invariant(a).is_some() || !(is_near || self.follows_quotient(a))
-        {
+        if !is_wide || self.is_local(a) || self.bounds.invariant(a).is_some() || !self.is_consecutive(a) {
             return None;
         }
         let (dividend, divisor) = (self.bounds.interval(a)?, self.bounds.interval(divisor)?);
@@ -163,21 +202,10 @@ impl Guesser<'_> {
             self.bounds.declare_invariant(value, quotient);
         } else {
             self.bounds.declare(value, remainder);
+            self.consecutive.insert(value);
         }
         self.pays = true;
         Some(Guess::Quotient(quotient))
-    }
-
-    /// Whether a value is what a guessed division has left over.
-    fn follows_quotient(&mut self, value: Value) -> bool {
-        match self.bounds.builder[value].op {
-            Op::Binary(Binary::Rem | Binary::RemSigned | Binary::And, dividend, _)
-            | Op::Binary(Binary::Sub, dividend, _) => {
-                matches!(self.variances.shape(dividend), Shape::Strided { step: 1, .. })
-                    || self.follows_quotient(dividend)
-            }
-            _ => false,
-        }
     }
 
     /// Guesses what it can of a condition. One that is `certain` fails only in a faulty kernel or at an edge.
@@ -199,14 +227,23 @@ impl Guesser<'_> {
         }
         let is_edge = !certain && self.bounds.builder.constant(b).is_some_and(|bound| bound <= EDGE);
         *truth &= !is_edge;
+        self.require(op, a, b, *truth).then_some(())
+    }
+
+    /// Requires a comparison of which one side changes to have this truth. Says whether it could.
+    fn require(&mut self, op: Binary, a: Value, b: Value, truth: bool) -> bool {
+        if self.bounds.builder[a].ty != Type::I32 || self.changing(a, b).is_none() {
+            return false;
+        }
         let signed = op == Binary::LessSigned;
-        let required = match (op, *truth) {
-            (Binary::Equal, _) => is_edge && self.bounds.require_below(b, 1, a, false),
+        let is_low = self.bounds.builder.constant(b).is_some_and(|bound| bound <= EDGE);
+        let required = match (op, truth) {
+            (Binary::Equal, _) => !truth && is_low && self.bounds.require_below(b, 1, a, false),
             (_, true) => self.bounds.require_below(a, 1, b, signed),
             (_, false) => self.bounds.require_below(b, 0, a, signed),
         };
         self.pays |= required;
-        required.then_some(())
+        required
     }
 
     fn choice(&mut self, choice: &If, undecided: bool) -> Option<Guess> {
