@@ -1,0 +1,5 @@
+//! Generates the codecs.
+
+fn main() {
+    kernel_build::build();
+}
