@@ -15,6 +15,8 @@
 //!
 //! This crate scans, configures, caches, locks, calls rustc and talks to Cargo. It never knows what is inside a kernel.
 
+#![cfg_attr(not(feature = "compiler"), allow(unreachable_pub, dead_code, reason = "only `steps` exports some items"))]
+
 mod cargo;
 mod committed;
 #[cfg(feature = "compiler")]

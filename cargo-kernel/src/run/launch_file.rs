@@ -42,7 +42,7 @@ pub(super) struct LaunchFile {
 }
 
 #[derive(Deserialize)]
-#[serde(untagged, expecting = "expected a whole number under 2^32, or a list of one to three")]
+#[serde(untagged, expecting = "expected an integer under 2^32, with no point or quotes, or a list of one to three")]
 enum Extent {
     Count(u32),
     X([u32; 1]),
@@ -176,6 +176,8 @@ fn syntax_error(path: &Path, error: &serde_json::Error) -> Error {
         Some(key) if message.starts_with("unknown field") => {
             at(&format!("unknown key `{key}`")).help(suggest(key, quoted))
         }
-        _ => at(message),
+        _ if error.is_data() => at(message),
+        _ => at(&format!("this is not JSON: {message}"))
+            .note("JSON has no comments, and \"nan\" and \"inf\" need quotes"),
     }
 }

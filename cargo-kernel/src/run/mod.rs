@@ -12,7 +12,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anstream::println;
-use kernel_build::steps::{CONFIG_FILE, Compiled, Plan, Wanted};
+use kernel_build::steps::{CONFIG_FILE, Compiled, Plan, Variant, Wanted};
 use kernel_build::{Error, Target};
 use kernel_emit::bindings::Lowering;
 use kernel_ir::Module;
@@ -195,9 +195,18 @@ impl Run {
 
 /// Compiles the one entry point that the launch file asks for.
 fn compile(file: &KernelFile, launch: &LaunchFile, watch: &dyn Fn(&Path)) -> Result<Compiled> {
-    let variant = launch.variant()?;
+    let mut variant = launch.variant()?;
     file.with_job(watch, |job| {
-        let module = job.lower(&variant)?;
+        if launch.entry.is_none() && !variant.generics.is_empty() {
+            let (_, generic) = job.lower_listing_generics(&Variant::default())?;
+            let unclear = |_| launch.error("\"generics\" needs \"entry\", unless the file has just one generic kernel");
+            [variant.entry] = generic.try_into().map_err(unclear)?;
+        }
+        let (module, generic) = job.lower_listing_generics(&variant)?;
+        let is_meant = |name: &&String| launch.entry.as_ref().map_or(module.entry_count() == 0, |entry| entry == *name);
+        if let Some(name) = generic.iter().find(is_meant).filter(|_| variant.generics.is_empty()) {
+            return Err(launch.error(format!("`{name}` is generic")).help("give it \"generics\""));
+        }
         let wanted = Wanted { lowering: 0, entry: entry_of(&module, launch)?, variant: Some(&variant) };
         let lowerings = vec![Lowering { module, variant: None }];
         job.emit(Plan { lowerings, wanted: vec![wanted], warnings: Vec::new() })

@@ -2,6 +2,7 @@
 
 mod build;
 mod check;
+mod corpus;
 mod errors;
 mod packages;
 mod run;

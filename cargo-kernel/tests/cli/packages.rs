@@ -6,7 +6,17 @@ use std::process::Command;
 
 use crate::{Said, Sandbox};
 
-const INCLUDE: &str = "pub mod kernels { include!(concat!(env!(\"OUT_DIR\"), \"/kernels.rs\")); }";
+pub(crate) const INCLUDE: &str = "pub mod kernels { include!(concat!(env!(\"OUT_DIR\"), \"/kernels.rs\")); }";
+
+/// Prints where `saxpy` faults when `x` is too short.
+const FAULT: &str = "
+use shipped::kernels::saxpy::{Params, Saxpy};
+fn main() -> Result<(), kernel_rt::Error> {
+    let device = kernel_rt::Device::cpu();
+    let (x, y) = (&device.zeroed(1)?, &mut device.zeroed(2)?);
+    let error = Saxpy { params: &Params { a: 1.0 }, x, y }.launch(&device, kernel_rt::Grid::threads(2)).unwrap_err();
+    Ok(println!(\"{error}\"))
+}";
 
 /// A library whose `apply` runs its own `saxpy` kernel.
 const LIBRARY: &str = "
@@ -18,7 +28,7 @@ pub fn apply() -> Result<f32, kernel_rt::Error> {
     Ok(y.to_vec()?[0])
 }";
 
-fn cargo(sandbox: &Sandbox, arguments: &str) -> Command {
+pub(crate) fn cargo(sandbox: &Sandbox, arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO"));
     command.args(arguments.split(' ')).current_dir(sandbox.path("")).env("CARGO_TERM_COLOR", "never");
     command.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("packages"));
@@ -26,13 +36,25 @@ fn cargo(sandbox: &Sandbox, arguments: &str) -> Command {
     command
 }
 
-fn said(command: &mut Command) -> Said {
+pub(crate) fn said(command: &mut Command) -> Said {
     command.output().unwrap().into()
+}
+
+pub(crate) fn manifest(name: &str) -> String {
+    format!("[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2024\"\n")
+}
+
+/// Runs `init -p` with each of `arguments`.
+pub(crate) fn init(sandbox: &Sandbox, arguments: &[&str]) {
+    // The same versions as here, which are all downloaded.
+    fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("Cargo.lock"), sandbox.path("Cargo.lock")).unwrap();
+    for arguments in arguments {
+        said(sandbox.command(&format!("init -p {arguments}")).env("CARGO_NET_OFFLINE", "true")).ok();
+    }
 }
 
 /// A workspace of `app`, which has a library and a program, and of `shipped`, which commits its output.
 fn workspace() -> Sandbox {
-    let manifest = |name| format!("[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2024\"\n");
     let library = format!("#![deny(warnings)]\n#![forbid(unsafe_code)]\n{INCLUDE}{LIBRARY}");
     let program = format!(
         "{INCLUDE}{LIBRARY} fn main() {{ println!(\"{{:?}}\", [apply(), app::apply(), shipped::apply()].map(Result::unwrap)); }}"
@@ -44,14 +66,11 @@ fn workspace() -> Sandbox {
         ("app/src/main.rs", &program),
         ("shipped/Cargo.toml", &manifest("shipped")),
         ("shipped/src/lib.rs", &library),
+        ("shipped/examples/fault.rs", FAULT),
     ]);
-    // The same versions as here, which are all downloaded.
-    fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("Cargo.lock"), sandbox.path("Cargo.lock")).unwrap();
-    for package in ["app --wgsl", "shipped --wgsl"] {
-        said(sandbox.command(&format!("init -p {package}")).env("CARGO_NET_OFFLINE", "true")).ok();
-    }
+    init(&sandbox, &["app --wgsl", "shipped"]);
     sandbox.edit_secretly("shipped/Cargo.toml", "kernel-build = {", "kernel-build = { default-features = false,");
-    sandbox.edit_secretly("shipped/kernels/saxpy.wgsl", "+=", "-=");
+    sandbox.edit_secretly("shipped/kernels/saxpy.rs", "+=", "-=");
     sandbox.write("shipped/kernels/kernels.toml", "generated = \"../generated\"\n");
     sandbox.run("generate -p shipped").ok();
     sandbox
@@ -84,8 +103,17 @@ fn two_crates_keep_their_own_kernels_and_rebuild_only_what_changed() {
 
     let tree = said(&mut cargo(&sandbox, "tree -p shipped --edges build,normal --prefix none")).ok().out;
     assert!(tree.contains("kernel-build") && !tree.contains("naga") && !tree.contains("syn "), "{tree}");
+    let faults_at = |position: &str| {
+        let report = said(&mut cargo(&sandbox, "run -p shipped --example fault")).ok().out;
+        assert!(report.contains(&format!("kernels/saxpy.rs:{position}")), "{report}");
+    };
+    faults_at("12:28");
+    let reformatted =
+        sandbox.read("shipped/kernels/saxpy.rs").replace("[f32]) {", "[f32],\n) {").replace("* x[", "*\n  x[");
+    sandbox.write("shipped/kernels/saxpy.rs", reformatted);
+    faults_at("14:3");
     said(cargo(&sandbox, "doc --no-deps -p shipped").env("DOCS_RS", "1")).ok();
-    sandbox.write("shipped/kernels/saxpy.wgsl", sandbox.read("shipped/kernels/saxpy.wgsl").replace("-=", "/="));
+    sandbox.write("shipped/kernels/saxpy.rs", sandbox.read("shipped/kernels/saxpy.rs").replace("-=", "/="));
     let stale = said(&mut cargo(&sandbox, "build -p shipped"));
     assert!(stale.code != Some(0) && stale.err.contains("kernel `saxpy` is stale"), "{}", stale.err);
 }

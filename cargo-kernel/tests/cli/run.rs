@@ -112,3 +112,19 @@ fn watch_runs_again_when_an_import_changes() {
     child.kill().and_then(|()| child.wait()).unwrap();
     assert_eq!([first, second].map(|line| line.unwrap().unwrap()), ["data = [42]", "data = [210]"]);
 }
+
+#[test]
+fn runs_an_instance_of_a_generic_rust_kernel() {
+    let kernel = "use kernel_rt::prelude::*;
+        use super::common::BASE;
+        #[kernel(workgroup = 1)] pub fn fill<const N: u32>(out: &mut [u32]) { out[1] = BASE + N; }";
+    let sandbox = Sandbox::new(&[("k.rs", kernel), ("common.rs", "pub const BASE: u32 = 40;")]);
+    let run = |generics: Value, len: u32| {
+        let launch = json!({ "workgroups": 1, "generics": generics, "buffers": { "out": { "zeros": len } } });
+        sandbox.write("k.json", launch.to_string());
+        sandbox.run("run k.json")
+    };
+    assert_eq!(run(json!({ "N": 2 }), 2).ok().out, "out = [0, 42]\n");
+    run(json!({ "N": 2 }), 1).fails(&["k.rs:3:", "out of bounds"]);
+    run(json!({}), 2).fails(&["`fill` is generic"]);
+}

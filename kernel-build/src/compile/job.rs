@@ -72,7 +72,7 @@ impl<'a> Job<'a> {
     }
 
     /// Also gives the names of the entry points that exist only as variants.
-    fn lower_listing_generics(&self, variant: &Variant) -> Result<(Module, Vec<String>)> {
+    pub fn lower_listing_generics(&self, variant: &Variant) -> Result<(Module, Vec<String>)> {
         let Input { path, text, language, .. } = self.file;
         let misplaced = match language {
             Language::Wgsl => (!variant.generics.is_empty()).then_some("a WGSL kernel has no `generics`"),
@@ -136,7 +136,7 @@ impl<'a> Job<'a> {
         match (plain_error, wanted) {
             (Ok(()), wanted) => plan.wanted.extend(wanted?),
             // A file may be written to need one define or another.
-            (Err(error), Ok(wanted)) if !wanted.is_empty() => {
+            (Err(error), Ok(wanted)) if !wanted.is_empty() && self.file.language == Language::Wgsl => {
                 let cause = error.messages()[0].lines().next().unwrap_or_default().trim_start_matches("error: ");
                 let path = format!("{}{}", self.prefix, self.file.path);
                 plan.warnings.push(format!("{path}: only its variants are built, since with no defines: {cause}"));
