@@ -78,6 +78,13 @@ impl Project {
         self
     }
 
+    /// Makes a target that a kernel cannot reach a warning, as it is for the default targets.
+    #[must_use]
+    pub fn with_optional_targets(mut self) -> Self {
+        self.config.targets_are_optional = true;
+        self
+    }
+
     /// Has `report` called, from any thread, when `done` of `total` steps of a stage are over.
     #[must_use]
     pub fn with_progress(self, report: fn(stage: &str, done: usize, total: usize)) -> Self {

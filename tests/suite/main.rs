@@ -2,6 +2,7 @@
 
 mod bindings;
 mod devices;
+mod exports;
 mod graphics;
 mod interop;
 mod names;

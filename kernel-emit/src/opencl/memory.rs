@@ -53,6 +53,15 @@ impl Writer<'_> {
     fn recast(&mut self, value: Word, ty: Type, bytes: u8, to_cell: bool) -> Built {
         let target = if to_cell { self.integer(bytes) } else { self.ty(ty) };
         match ty {
+            Type::Bool => {
+                let cell = self.integer(bytes);
+                let [zero, one] = [0, 1].map(|bits| self.constant_of(cell, 8 * u32::from(bytes), bits));
+                if to_cell {
+                    self.out.select(target, None, value, one, zero)
+                } else {
+                    self.out.i_not_equal(target, None, value, zero)
+                }
+            }
             _ if bytes < 4 => self.out.u_convert(target, None, value),
             Type::F32 | Type::F64 => self.out.bitcast(target, None, value),
             _ => Ok(value),

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use naga::{Arena, ArraySize, BinaryOperator, Expression, Handle, Scalar, ScalarKind, TypeInner};
+use naga::{Arena, ArraySize, BinaryOperator, Expression, Handle, MathFunction, Scalar, ScalarKind, TypeInner};
 
 use super::expression::Scope;
 
@@ -28,7 +28,7 @@ impl Scope<'_, '_> {
         };
     }
 
-    /// Prints an index, a division or a conversion with its guard, and returns whether the expression was one.
+    /// Prints an expression that needs a guard, and returns whether it was one.
     pub(super) fn guarded(&mut self, out: &mut String, handle: Handle<Expression>) -> bool {
         let scalar = |expression| self.inner(expression).scalar();
         let is_integer =
@@ -46,6 +46,12 @@ impl Scope<'_, '_> {
             }
             Expression::As { expr, .. } if scalar(expr) == Some(Scalar::F32) && is_integer(handle) => {
                 self.convert(out, handle, expr);
+            }
+            // GLSL's writer would take it for a signed one.
+            Expression::Math { fun: MathFunction::Abs, arg, .. }
+                if self.inner(arg).scalar_kind() == Some(ScalarKind::Uint) =>
+            {
+                self.place(out, arg)
             }
             _ => return false,
         }

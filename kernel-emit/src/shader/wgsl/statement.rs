@@ -283,6 +283,8 @@ impl Body<'_, '_> {
             Expression::Derivative { .. } | Expression::Math { fun: MathFunction::Frexp | MathFunction::Modf, .. } => {
                 true
             }
+            // Some are written as sums with no brackets around them.
+            Expression::Math { .. } if self.scope.printer.reader == Reader::Careless => true,
             _ => must_wait || uses > 1 || depth >= MAX_DEPTH || self.function.named_expressions.contains_key(&handle),
         };
         if needs_name {
