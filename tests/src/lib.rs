@@ -50,9 +50,10 @@ pub fn devices() -> &'static [Device] {
     &DEVICES
 }
 
-/// The wgpu device, if this machine has one.
+/// A wgpu device whose queue tests may use, if this machine has one. That in [`devices`] keeps its queue to itself.
 pub fn wgpu() -> Option<&'static Device> {
-    devices().iter().find(|device| device.as_wgpu().is_some())
+    static DEVICE: LazyLock<Option<Device>> = LazyLock::new(|| Device::wgpu().map_err(skip_outside_ci).ok());
+    DEVICE.as_ref()
 }
 
 /// Says that part of a test did not run. The harness does not hide this, as it hides `eprintln!`.

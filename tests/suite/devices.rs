@@ -17,10 +17,15 @@ fn on_every_device(test: impl Fn(&Device) -> Result<(), Error>) {
 fn launches_run_in_order_with_their_own_uniforms() {
     on_every_device(|device| {
         let mut values = device.upload(&[0u32, 100])?;
-        for amount in [1, 1, 2, 7] {
+        let amounts = (0..100).map(|step| step / 2 % 7);
+        for amount in amounts.clone() {
             Advance { amount: &amount, values: &mut values }.launch(device, Grid::threads(2))?;
         }
-        assert_eq!(values.to_vec()?, [23, 1623]);
+        values.range_mut(1..)?.write(&[5])?;
+        assert_eq!(
+            values.to_vec()?,
+            [amounts.fold(0u32, |value, amount| value.wrapping_mul(2).wrapping_add(amount)), 5]
+        );
         Ok(())
     });
 }

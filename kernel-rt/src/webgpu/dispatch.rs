@@ -251,13 +251,13 @@ impl Recent {
 }
 
 impl Gpu {
-    /// Submits a launch, with the bind groups of an earlier one on the same buffers if there is one.
+    /// Queues a launch, with the bind groups of an earlier one on the same buffers if there is one.
     pub(super) fn launch_recent(&self, launch: &Launch<'_>) -> Result<(), Error> {
         let slots = shader(launch.kernel)?.slots;
         let variant = variant(self, launch, slots);
         let has_handles = launch.kernel.bindings.iter().any(|binding| binding.access == Access::Handle);
         if variant.is_tiled || launch.indirect.is_some() || has_handles {
-            self.run(&[Command::Dispatch(Arc::new(Dispatch::new(self, launch)?), launch.groups)]);
+            self.queue(Command::Dispatch(Arc::new(Dispatch::new(self, launch)?), launch.groups));
             return Ok(());
         }
         let (pipeline, uniforms) = (self.pipeline(launch.kernel, variant)?, Uniforms::new(self, launch, slots).bytes);
@@ -266,8 +266,11 @@ impl Gpu {
         let buffers: Vec<_> = regions(launch).map(place).collect::<Result<_, Error>>()?;
         // The entry is taken out, so that no other thread changes its uniforms before they are submitted.
         let mut recent = lock(&self.recent.0);
-        let found =
-            recent.iter().rposition(|old| Arc::ptr_eq(&old.dispatch.pipeline, &pipeline) && old.buffers == buffers);
+        let found = recent.iter().rposition(|old| {
+            // One that waits in the batch must keep its uniforms.
+            let is_free = old.uniforms == uniforms || Arc::strong_count(&old.dispatch) == 1;
+            Arc::ptr_eq(&old.dispatch.pipeline, &pipeline) && old.buffers == buffers && is_free
+        });
         let found = found.map(|index| recent.remove(index));
         drop(recent);
         let dispatch = match found {
@@ -278,7 +281,7 @@ impl Gpu {
             }
             None => Arc::new(self.checked(|| Dispatch::new(self, launch))?),
         };
-        self.run(&[Command::Dispatch(dispatch.clone(), launch.groups)]);
+        self.queue(Command::Dispatch(dispatch.clone(), launch.groups));
         let mut recent = lock(&self.recent.0);
         if recent.len() == MAX_RECENT {
             recent.remove(0);

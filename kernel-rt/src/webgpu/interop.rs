@@ -62,12 +62,15 @@ impl Device {
 
     /// A device that submits its work to the program's own queue, in order with the program's.
     pub fn from_wgpu(device: wgpu::Device, queue: wgpu::Queue) -> Self {
-        Self::new(Gpu::new(device, queue))
+        let gpu = Gpu::new(device, queue);
+        gpu.share();
+        Self::new(gpu)
     }
 
-    /// The device and the queue, if this is a wgpu device.
+    /// The device and the queue, if this is a wgpu device. From now on each launch is submitted at once, in order
+    /// with what the program submits.
     pub fn as_wgpu(&self) -> Option<(&wgpu::Device, &wgpu::Queue)> {
-        self.backend::<Gpu>().map(|gpu| (&gpu.device, &gpu.queue))
+        self.backend::<Gpu>().inspect(|gpu| gpu.share()).map(|gpu| (&gpu.device, &gpu.queue))
     }
 
     pub(super) fn gpu(&self) -> Result<&Gpu, Error> {

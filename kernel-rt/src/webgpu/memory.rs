@@ -107,6 +107,7 @@ impl Gpu {
     }
 
     pub(super) fn upload(&self, to: &Region, bytes: &[u8]) -> Result<(), Error> {
+        self.flush();
         if let Some(view) = to.memory.downcast_ref::<wgpu::TextureView>() {
             self.write_texture(view.texture(), bytes);
             return Ok(());

@@ -1,8 +1,8 @@
 //! The wgpu device: WGSL on Vulkan, Metal and DirectX 12.
 //!
-//! Each launch is submitted at once, so it is in order with whatever else a program gives the queue. A sequence is one
-//! submit. wgpu's errors are caught in scopes, and never reach the device's handler, which would panic.
+//! A sequence is one submit, and other launches are submitted in [batches](batch). wgpu's errors are caught in scopes, and never reach the device's handler, which would panic.
 
+mod batch;
 mod dispatch;
 mod interop;
 mod memory;
@@ -17,7 +17,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::backend::{Backend, Launch, Memory, Overrides, Region, Replay, Step};
-use crate::gpu::{launch_on_copies, lock};
+use crate::gpu::launch_on_copies;
 use crate::{Error, ErrorKind, Kernel, Sampler, TexelFormat};
 use dispatch::{Command, Dispatch};
 pub use interop::Encoder;
@@ -33,6 +33,7 @@ struct Gpu {
     pipelines: Mutex<HashMap<pipeline::Key, Arc<pipeline::Pipeline>>>,
     /// The latest launches, which the next ones mostly repeat. Memory that is dropped takes its entries out.
     recent: Arc<dispatch::Recent>,
+    batch: Mutex<batch::Batch>,
     reports: Mutex<reports::Reports>,
     samplers: Mutex<Vec<(Sampler, wgpu::Sampler)>>,
     /// What downloads pass through.
@@ -48,6 +49,7 @@ impl Gpu {
             lost: Arc::default(),
             pipelines: Mutex::default(),
             recent: Arc::default(),
+            batch: Mutex::default(),
             reports: Mutex::default(),
             samplers: Mutex::default(),
             staging: Mutex::default(),
@@ -73,19 +75,9 @@ impl Gpu {
         }
     }
 
-    fn submit(&self, encode: impl FnOnce(&mut wgpu::CommandEncoder)) {
-        let mut encoder = self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
-        encode(&mut encoder);
-        self.queue.submit([encoder.finish()]);
-    }
-
-    fn run(&self, commands: &[Command]) {
-        self.submit(|encoder| dispatch::encode(encoder, commands));
-        lock(&self.reports).expect(commands, false);
-    }
-
-    /// Waits for all that was submitted.
+    /// Waits for all work so far.
     fn finish(&self) -> Result<(), Error> {
+        self.drain();
         // wgpu panics if the device is lost while it waits.
         match catch_unwind(AssertUnwindSafe(|| self.device.poll(wgpu::PollType::wait_indefinitely()))) {
             Ok(polled) => polled.map(drop).map_err(lost),
@@ -127,7 +119,7 @@ impl Backend for Gpu {
     fn copy(&self, from: &Region, to: &Region) -> Result<(), Error> {
         self.checked(|| match Command::copy(from, to)? {
             Some(command) => {
-                self.run(&[command]);
+                self.queue(command);
                 Ok(())
             }
             // wgpu copies whole words only.
@@ -173,7 +165,7 @@ impl Backend for Gpu {
         let Some(commands) = commands else { return Ok(None) };
         Ok(Some(Box::new(move || {
             self.checked(|| {
-                self.run(&commands);
+                self.replay(&commands);
                 Ok(())
             })
         })))

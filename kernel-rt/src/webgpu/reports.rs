@@ -36,6 +36,7 @@ impl Reports {
 impl Gpu {
     /// Clears all reports, and returns the first. It waits if any are expected.
     pub(super) fn collect_reports(&self) -> Result<(), Error> {
+        self.flush();
         let pipelines: Vec<_> = {
             let expected = &mut lock(&self.reports).expected;
             let all = expected.iter().map(|(pipeline, _)| pipeline.clone()).collect();

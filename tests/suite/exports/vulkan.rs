@@ -4,6 +4,8 @@ use kernel_rt::wgpu::util::DeviceExt;
 use kernel_rt::wgpu::{self, BufferBindingType, BufferUsages, Features};
 use serde_json::Value;
 
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(20);
+
 pub(super) struct Host {
     device: wgpu::Device,
     queue: wgpu::Queue,
@@ -133,6 +135,11 @@ impl Host {
         pass.dispatch_workgroups(grid[0], grid[1], grid[2]);
         drop(pass);
         self.queue.submit([encoder.finish()]);
+        if self.device.poll(wgpu::PollType::Wait { submission_index: None, timeout: Some(PATIENCE) }).is_err() {
+            // A panic would wait for the device as it dropped it.
+            tests::skip(format!("all further tests, since {} does not end", record["file"]));
+            std::process::exit(1);
+        }
     }
 
     fn download(&self, buffer: &wgpu::Buffer) -> Vec<u32> {

@@ -1,23 +1,66 @@
 //! Loops, with a counter for each that is not proven to end.
 
 use kernel_ir::analyses::loops::{Ending, ending};
-use naga::{Block, Expression, Handle, Statement};
+use kernel_ir::analyses::operands::each_operand;
+use naga::{AddressSpace, Block, Expression, Handle, MathFunction, Statement, StorageAccess};
 
 use super::Reader;
 use super::statement::Body;
 
+/// How far into a bound's operands we look for whether it is fixed.
+const MAX_BOUND_DEPTH: u32 = 6;
+
 impl Body<'_, '_> {
-    pub(super) fn repeat(
-        &mut self,
-        whole: &Statement,
-        body: &Block,
-        continuing: &Block,
-        break_if: Option<Handle<Expression>>,
-    ) {
+    /// Prints a loop. One that ends unless a fixed bound is near the limit is printed twice, with one test before
+    /// them, since any counter in a loop keeps drivers from unrolling it.
+    pub(super) fn repeat(&mut self, whole: &Statement) {
         let ending = match self.scope.printer.reader {
             Reader::Native => Ending::Certain,
             _ => ending(&self.scope.printer.module.naga, self.function, self.info, whole),
         };
+        match ending {
+            // Within the rare copy, further copies would double with each level.
+            Ending::Within { bound, limit, rising, .. }
+                if self.guards.is_empty() && self.is_fixed(bound, MAX_BOUND_DEPTH) =>
+            {
+                let names = self.scope.names.clone();
+                self.if_beyond(bound, limit, rising);
+                for (ending, end) in [(ending, "} else {\n"), (Ending::Certain, "}\n")] {
+                    self.indent += 1;
+                    self.counted(whole, ending);
+                    self.indent -= 1;
+                    self.line(end);
+                    self.scope.names.clone_from(&names);
+                }
+            }
+            _ => self.counted(whole, ending),
+        }
+    }
+
+    /// Whether an expression of a loop that starts here can be computed here, with the value that it always has.
+    fn is_fixed(&self, handle: Handle<Expression>, depth: u32) -> bool {
+        let is_read_only = |pointer| match self.scope.inner(pointer).pointer_space() {
+            Some(AddressSpace::Storage { access }) => !access.contains(StorageAccess::STORE),
+            space => space == Some(AddressSpace::Uniform),
+        };
+        let expression = &self.function.expressions[handle];
+        let mut is_fixed = match *expression {
+            _ if self.scope.names[handle.index()].is_some() => return true,
+            Expression::Load { pointer } => is_read_only(pointer),
+            Expression::Literal(_)
+            | Expression::Constant(_)
+            | Expression::Override(_)
+            | Expression::GlobalVariable(_) => true,
+            Expression::Access { .. } | Expression::AccessIndex { .. } | Expression::ArrayLength(_) => true,
+            Expression::Binary { .. } | Expression::As { .. } | Expression::Math { fun: MathFunction::Min, .. } => true,
+            _ => false,
+        };
+        each_operand(expression, |operand| is_fixed = is_fixed && depth > 0 && self.is_fixed(operand, depth - 1));
+        is_fixed
+    }
+
+    fn counted(&mut self, whole: &Statement, ending: Ending) {
+        let &Statement::Loop { ref body, ref continuing, break_if } = whole else { return };
         let (counter, outer_guards) = (self.loops, self.guards.len());
         if ending != Ending::Certain {
             self.loops += 1;
@@ -93,10 +136,14 @@ impl Body<'_, '_> {
         if let Some(&(counter, Ending::Within { test, bound, limit, rising })) = self.guards.last()
             && test == handle
         {
-            let suffix = if self.scope.inner(bound).scalar() == Some(naga::Scalar::U64) { "lu" } else { "" };
-            self.around("if ", bound, &format!(" {} {limit}{suffix} {{\n", if rising { '>' } else { '<' }));
+            self.if_beyond(bound, limit, rising);
             self.count(counter);
             self.line("}\n");
         }
+    }
+
+    fn if_beyond(&mut self, bound: Handle<Expression>, limit: i128, rising: bool) {
+        let suffix = if self.scope.inner(bound).scalar() == Some(naga::Scalar::U64) { "lu" } else { "" };
+        self.around("if ", bound, &format!(" {} {limit}{suffix} {{\n", if rising { '>' } else { '<' }));
     }
 }

@@ -152,9 +152,7 @@ impl Body<'_, '_> {
                 self.line("}\n");
             }
             Statement::Switch { selector, ref cases } => self.switch(selector, cases, span),
-            Statement::Loop { ref body, ref continuing, break_if } => {
-                self.repeat(statement, body, continuing, break_if)
-            }
+            Statement::Loop { .. } => self.repeat(statement),
             Statement::Break => self.line("break;\n"),
             Statement::Continue => self.line("continue;\n"),
             Statement::Kill => self.line("discard;\n"),
