@@ -2,7 +2,7 @@
 
 use kernel_rt::graphics::{Stage, varyings_match};
 use kernel_rt::{Device, Error, RenderOptions, RenderPipeline, Sampler, TexelFormat, Texture, wgpu};
-use tests::kernels::graphics::tiles;
+use tests::kernels::graphics::{frame, tiles};
 
 /// Clears the targets to zero and the depth to 1, and submits one pass.
 fn draw(device: &Device, targets: &[&Texture], commands: impl FnOnce(&mut wgpu::RenderPass)) {
@@ -114,4 +114,59 @@ fn stages_match_by_location_type_and_interpolation() {
     assert!(varyings_match(tiles::Place::OUTPUTS, tiles::Paint::INPUTS));
     assert!(!varyings_match(tiles::Place::OUTPUTS, Colour::INPUTS));
     assert!(!varyings_match(&tiles::Place::OUTPUTS[..1], tiles::Paint::INPUTS));
+}
+
+#[test]
+fn rust_stages_interpolate_and_fetch_zeros_beyond_all_four_edges() -> Result<(), Error> {
+    use frame::{Border, Corner, Paint, Place};
+    let Some(device) = tests::wgpu() else { return Ok(()) };
+    let targets = [TexelFormat::Rgba8Unorm, TexelFormat::Rgba32Float].map(target);
+    let pipeline =
+        RenderPipeline::new::<Place, Paint>(device, &RenderOptions { per_instance: &[1], ..options(&targets) })?;
+    let corners = [[-1., -1.], [1., -1.], [-1., 1.], [1., 1.]].map(|at| Corner { at, weight: 2.0 + at[0] });
+    let (corners, gains) = (device.upload(&corners)?, device.upload(&[0.0f32, 0.0, 3.0])?);
+    let texel = |at: usize| [at as u8, 10, 20, 255];
+    let mut picture = device.texture(TexelFormat::Rgba8Unorm, [3, 2])?;
+    picture.write(&(0..6).map(texel).collect::<Vec<_>>())?;
+    let border = device.uniforms(&[Border { width: 2 }])?;
+    let bound = pipeline.bind(Place {}, Paint { border: &border, picture: &picture })?;
+    let [texels, facts] =
+        [device.texture(TexelFormat::Rgba8Unorm, [8, 8])?, device.texture(TexelFormat::Rgba32Float, [8, 8])?];
+    draw(device, &[&texels, &facts], |pass| {
+        bound.set(pass, &[]);
+        pass.set_vertex_buffer(0, corners.as_wgpu().unwrap());
+        pass.set_vertex_buffer(1, gains.as_wgpu().unwrap());
+        pass.draw(0..4, 2..3);
+    });
+    for (at, (actual, facts)) in texels.to_vec::<[u8; 4]>()?.into_iter().zip(facts.to_vec::<[f32; 4]>()?).enumerate() {
+        let (x, y) = (at % 8, at / 8);
+        let is_inside = (2..5).contains(&x) && (2..4).contains(&y);
+        assert_eq!(actual, if is_inside { texel((y - 2) * 3 + x - 2) } else { [0; 4] }, "at {x}, {y}");
+        let right = (x as f32 + 0.5) / 8.0;
+        let (near, far) = (1.0 - right, right / 3.0);
+        // The first vertex of the two triangles is 0 or 1, and the diagonal may belong to either.
+        let first = if x == y { facts[3].clamp(2.0, 3.0) } else { 2.0 + f32::from(x > y) };
+        let drawn = [3.0 * (far - near) / (far + near), 6.0 * right - 3.0, 0.75, first];
+        let expected = if at == 0 || x == 7 { [0.0; 4] } else { drawn };
+        assert!(
+            facts.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-3),
+            "{facts:?} at {x}, {y}, not {expected:?}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn rust_kernels_sample_and_store_on_every_device() -> Result<(), Error> {
+    for device in tests::devices() {
+        let (mut picture, mut canvas) =
+            (device.texture(TexelFormat::R8Unorm, [2, 1])?, device.texture(TexelFormat::R32Float, [4, 1])?);
+        picture.write(&[0u8, 255])?;
+        let picker = &Sampler { filter: kernel_rt::Filter::Linear, ..Sampler::default() };
+        frame::Stretch { picture: &picture, picker, canvas: &mut canvas }
+            .launch(device, kernel_rt::Grid::groups([2, 1]))?;
+        let row = canvas.to_vec::<f32>()?;
+        assert!(row.iter().zip([0.0, 0.25, 0.75, 1.0]).all(|(a, b)| (a - b).abs() < 0.01), "{row:?} on {device}");
+    }
+    Ok(())
 }

@@ -5,9 +5,10 @@ use kernel_source::Span;
 use super::{Binding, Override, Type};
 
 /// Where in a pipeline an entry point runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Stage {
     /// On a grid of workgroups.
+    #[default]
     Compute,
     /// Once per vertex.
     Vertex,

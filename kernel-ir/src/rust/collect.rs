@@ -11,6 +11,7 @@ use super::items::{AdtData, Def, DefData, DefKind, Field, Kernel, Owner, OwnerDa
 use super::paths::{Import, Namespace, Res, TraitId};
 use super::program::{Program, ScopeId};
 use super::syntax::{Origin, docs_of, is_for_tests, last_name, name_of, refuse_cfg};
+use crate::interface::Stage;
 
 /// Reads the items of one scope.
 pub(super) struct Collector<'a> {
@@ -166,12 +167,21 @@ impl<'a> Collector<'a> {
 
     fn kernel(&self, attributes: &[Attribute]) -> Result<Option<Kernel>> {
         const USAGE: &str = "write `#[kernel(workgroup = 64)]`, or `workgroup = [8, 8]` for two or three axes";
-        let Some(attribute) = attributes.iter().find(|attribute| last_name(attribute.path()) == "kernel") else {
+        let stage_of = |attribute: &Attribute| match &*last_name(attribute.path()) {
+            "kernel" => Some(Stage::Compute),
+            "vertex" => Some(Stage::Vertex),
+            "fragment" => Some(Stage::Fragment),
+            _ => None,
+        };
+        let Some((stage, attribute)) = attributes.iter().find_map(|it| Some((stage_of(it)?, it))) else {
             return Ok(None);
         };
         let mut workgroup = Vec::new();
         if matches!(attribute.meta, syn::Meta::Path(_)) {
-            return Ok(Some(Kernel { workgroup }));
+            return Ok(Some(Kernel { stage, workgroup }));
+        }
+        if stage != Stage::Compute {
+            return Err(self.origin.error(attribute, format!("`#[{}]` takes no arguments", stage.name())));
         }
         let arguments = attribute.parse_args_with(Punctuated::<syn::MetaNameValue, Token![,]>::parse_terminated);
         let malformed = |_| self.origin.error(attribute, "`#[kernel]` takes `name = value`").help(USAGE);
@@ -194,7 +204,7 @@ impl<'a> Collector<'a> {
                 return Err(Diagnostic::error(span, "a workgroup has one to three axes").help(USAGE));
             }
         }
-        Ok(Some(Kernel { workgroup }))
+        Ok(Some(Kernel { stage, workgroup }))
     }
 
     fn variant(

@@ -134,6 +134,7 @@ pub(super) enum DefKind {
 
 /// The arguments of `#[kernel]`.
 pub(super) struct Kernel {
+    pub stage: crate::interface::Stage,
     /// The size along each axis that is given.
     pub workgroup: Vec<syn::Expr>,
 }

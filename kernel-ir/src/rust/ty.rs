@@ -4,6 +4,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use super::items::Adt;
+use super::program::ScopeId;
 
 /// A number or a truth value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -188,6 +189,11 @@ impl Ty {
             Self::Of(Head::Adt(adt), args) => Some((adt, args)),
             _ => None,
         }
+    }
+
+    /// The name of a struct or enum of the library.
+    pub(super) fn library_name(&self) -> Option<&str> {
+        self.adt().filter(|(adt, _)| adt.scope == ScopeId::LIBRARY).map(|(adt, _)| &*adt.name)
     }
 
     pub(super) fn is_concrete(&self) -> bool {

@@ -19,6 +19,26 @@ pub fn kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
     output
 }
 
+/// Marks a function as a vertex stage. It returns a clip position, or that and its varyings.
+#[proc_macro_attribute]
+pub fn vertex(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    stage(arguments, item)
+}
+
+/// Marks a function as a fragment stage. It returns a colour, or a struct with one for each attachment.
+#[proc_macro_attribute]
+pub fn fragment(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    stage(arguments, item)
+}
+
+fn stage(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    let mut output = kernel(TokenStream::new(), item);
+    if let Some(first) = arguments.into_iter().next() {
+        output.extend(error(first.span(), "a graphics stage takes no arguments"));
+    }
+    output
+}
+
 fn tokens(text: &str) -> TokenStream {
     text.parse().expect("the text is Rust")
 }

@@ -27,7 +27,6 @@ pub(super) enum Reader {
     /// Something that gives WGSL its meaning, but for shifts and loops.
     Faithful,
     /// A writer that leaves indices, division and conversions to the driver too.
-    #[cfg_attr(not(any(feature = "glsl", feature = "hlsl")), expect(dead_code))]
     Careless,
     /// Our native targets, which have no textures, and need no counters.
     Native,

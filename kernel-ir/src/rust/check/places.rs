@@ -111,7 +111,8 @@ impl Checker<'_> {
         let base = self.expr(&field.base, None)?;
         let (base, name) = (self.deref_all(base)?, member_name(&field.member));
         let is_closed = self.table.shallow(&base.ty).adt().is_some_and(|(adt, _)| {
-            adt.is_enum || (adt.scope == ScopeId::LIBRARY && !self.is_library() && !adt.name.starts_with("Range"))
+            let is_open = || adt.name.starts_with("Range") || !adt.variants[0].braced;
+            adt.is_enum || (adt.scope == ScopeId::LIBRARY && !self.is_library() && !is_open())
         });
         if !is_closed && let Some(part) = self.fields(&base.ty, 0, Some(&name))?.pop() {
             return Ok(node(Kind::Field(Box::new(base), part.position), part.ty, span));

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::Lowerer;
 use super::value::{Scalar, Source};
 use crate::analyses::operands::each_operand;
+use crate::interface::Stage;
 use crate::rust::ty::Prim;
 
 /// An expression this deep gets a name, or a writer would print more brackets than a parser takes.
@@ -44,6 +45,11 @@ pub(super) struct Code {
     pub depth: usize,
     pub loops: usize,
     pub workgroup_size: [u32; 3],
+    pub stage: Stage,
+    /// The locations that a graphics stage's inputs have taken.
+    pub locations: u32,
+    /// The textures and samplers, by their numbers.
+    pub handles: Vec<Handle<Expression>>,
     /// For each expression, the depth of its tree down to names.
     nesting: Vec<u8>,
     literals: FxHashMap<Scalar, Handle<Expression>>,

@@ -12,8 +12,7 @@ use super::layout::{Layout, LayoutKind, Space};
 use super::value::{Memory, MemoryKind, Place, Scalar, Storage, Value};
 use super::{Lowerer, Stop};
 use crate::INTRINSIC_PREFIX;
-use crate::interface::{Entry, ResourceType, Variable};
-use crate::rust::program::ScopeId;
+use crate::interface::{Entry, ResourceType, Stage, Variable};
 use crate::rust::tree::{Body, Callee, Pattern, PatternKind};
 use crate::rust::ty::{Head, Prim, Ty};
 use crate::rust::{Result, check, host};
@@ -26,6 +25,10 @@ struct Parameters<'n> {
     entry: &'n str,
     names: Vec<String>,
     bindings: u32,
+}
+
+fn is_handle(ty: &Ty) -> bool {
+    matches!(ty.library_name(), Some("Texture" | "StorageTexture" | "Sampler"))
 }
 
 impl Lowerer<'_> {
@@ -42,21 +45,31 @@ impl Lowerer<'_> {
         self.exits.clear();
         self.refuse_reserved(&def.name)?;
         let body = self.program.body(kernel).map_err(|error| self.in_instance(error, kernel))?;
-        if body.resolve(&body.result) != Ty::unit() {
+        let (stage, result) =
+            (def.kernel.as_ref().map_or(Stage::Compute, |kernel| kernel.stage), body.resolve(&body.result));
+        if stage == Stage::Compute && result != Ty::unit() {
             return Err(self.error("a kernel returns nothing").help("write results to a `&mut [T]`"));
         }
-        let workgroup_size = self.workgroup_size(kernel)?;
-        self.code.workgroup_size = workgroup_size;
+        let workgroup_size = if stage == Stage::Compute { self.workgroup_size(kernel)? } else { [0; 3] };
+        (self.code.workgroup_size, self.code.stage) = (workgroup_size, stage);
         let mut parameters = Parameters { entry: &def.name, names: Vec::new(), bindings: 0 };
         let arguments =
             body.params.iter().map(|param| self.parameter(&body, param, &mut parameters)).collect::<Result<_>>()?;
         self.span = def.span;
-        if let Err(Stop::Error(error)) = self.inline(&body, Some(kernel), arguments) {
+        let value = self.inline(&body, Some(kernel), arguments);
+        self.span = def.span;
+        if let Err(Stop::Error(error)) =
+            value.and_then(|value| if stage == Stage::Compute { Ok(()) } else { self.stage_output(value, &result) })
+        {
             return Err(error);
         }
         self.module.entry_points.push(naga::EntryPoint {
             name: def.name.clone(),
-            stage: naga::ShaderStage::Compute,
+            stage: match stage {
+                Stage::Compute => naga::ShaderStage::Compute,
+                Stage::Vertex => naga::ShaderStage::Vertex,
+                Stage::Fragment => naga::ShaderStage::Fragment,
+            },
             early_depth_test: None,
             workgroup_size,
             workgroup_size_overrides: None,
@@ -100,9 +113,18 @@ impl Lowerer<'_> {
         }
         parameters.names.push(name.clone());
         let ty = body.resolve(&param.ty);
+        self.check_stage(&ty)?;
         match (&ty, ty.target()) {
-            (Ty::Of(Head::Adt(adt), _), _) if adt.scope == ScopeId::LIBRARY && adt.name == "Thread" => {
-                Ok(Value::unit())
+            _ if matches!(ty.library_name(), Some("Thread" | "Vertex" | "Fragment")) => Ok(Value::unit()),
+            (Ty::Of(_, content), _) if ty.library_name() == Some("In") => self.stage_input(&name, &content[0]),
+            _ if is_handle(&ty) => {
+                let (inner, resource) = self.handle_type(&ty)?;
+                let ty = self.add_type(None, inner);
+                let (_, handle) = self.global(&name, AddressSpace::Handle, ty, Some(resource), parameters);
+                Ok(self.numbered(handle))
+            }
+            (_, Some(target)) if is_handle(target) => {
+                Err(self.error("textures and samplers are passed by value").help(format!("write `{target}`")))
             }
             (Ty::Of(Head::Shared, _), _) => {
                 Err(self.error("workgroup memory is borrowed").help(format!("write `&mut {ty}`")))
@@ -111,6 +133,20 @@ impl Lowerer<'_> {
             (Ty::Of(head, _), Some(content)) => self.buffer(&name, content, *head == Head::RefMut, parameters),
             _ => self.uniform(&name, &ty, parameters),
         }
+    }
+
+    /// Refuses a parameter that belongs to another stage.
+    fn check_stage(&self, ty: &Ty) -> Result<()> {
+        let stage = self.code.stage;
+        let (fits, why) = match (ty.library_name(), ty.target()) {
+            (Some("Thread"), _) => (stage == Stage::Compute, "only a `#[kernel]` has barriers and subgroups"),
+            (_, Some(Ty::Of(Head::Shared, _))) => (stage == Stage::Compute, "only a `#[kernel]` has workgroup memory"),
+            (Some("Vertex"), _) => (stage == Stage::Vertex, "it is for a `#[vertex]` function"),
+            (Some("Fragment"), _) => (stage == Stage::Fragment, "it is for a `#[fragment]` function"),
+            (Some("In"), _) => (stage != Stage::Compute, "it is for a `#[vertex]` or `#[fragment]` function"),
+            _ => return Ok(()),
+        };
+        if fits { Ok(()) } else { Err(self.error(format!("a {} stage cannot take a `{ty}`", stage.name())).note(why)) }
     }
 
     /// Adds a global variable, and declares it to the host if it has a binding.
@@ -128,6 +164,11 @@ impl Lowerer<'_> {
         }
         let binding = parameters.bindings;
         let global = self.add_global(unique.clone(), space, resource.is_some().then_some(binding), ty);
+        // Each stage numbers its bindings from 0, so the two of a pipeline need a group each.
+        let group = u32::from(self.code.stage == Stage::Fragment);
+        if let Some(place) = &mut self.module.global_variables[global].binding {
+            place.group = group;
+        }
         let expression = self.declare(Expression::GlobalVariable(global));
         if let Some(ty) = resource {
             parameters.bindings += 1;
@@ -139,7 +180,7 @@ impl Lowerer<'_> {
                 global: unique,
                 docs: String::new(),
                 span,
-                group: 0,
+                group,
                 binding,
                 ty,
             });

@@ -128,7 +128,11 @@ impl Lowerer<'_> {
             _ if name.starts_with("atomic_") || name == "workgroup_uniform_load" => {
                 self.memory_intrinsic(name, prim(0)?, arguments)?
             }
-            _ => self.thread_intrinsic(name, &arguments[1..])?,
+            _ if name.starts_with("texture_") => self.texture_intrinsic(name, types, arguments)?,
+            _ => match self.stage_intrinsic(name, &arguments[1..])? {
+                Some(value) => value,
+                None => self.thread_intrinsic(name, &arguments[1..])?,
+            },
         })
     }
 

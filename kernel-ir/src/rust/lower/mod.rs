@@ -19,6 +19,8 @@ mod layout;
 mod memory;
 mod patterns;
 mod scalars;
+mod stages;
+mod textures;
 mod value;
 mod variables;
 
@@ -33,7 +35,7 @@ use super::paths::{Namespace, Res};
 use super::program::Program;
 use super::tree::{Body, Callee, FUNCTION};
 use super::ty::Ty;
-use crate::interface::{Declarations, Struct};
+use crate::interface::{Declarations, Stage, Struct};
 use builder::Code;
 use flow::Exit;
 use helpers::Helpers;
@@ -199,7 +201,7 @@ impl<'a> Lowerer<'a> {
         let (locals, first_exit) = (vec![None; body.locals.len()], self.exits.len());
         self.frames.push(Frame { body: Rc::clone(body), callee: callee.cloned(), locals, first_exit, component: 0 });
         let bound = body.params.iter().zip(arguments).try_for_each(|(param, value)| self.bind_value(param, value));
-        let is_entry_point = self.frames.len() == 1 && !self.is_constant;
+        let is_entry_point = self.frames.len() == 1 && !self.is_constant && self.code.stage == Stage::Compute;
         let result = bound.and_then(|()| match body.has_return && !is_entry_point {
             true => self.labelled(FUNCTION, &body.result, &mut |this| this.value(&body.value)),
             false => self.value(&body.value),
