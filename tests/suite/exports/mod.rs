@@ -123,16 +123,18 @@ fn spirv_runs_on_vulkan() {
 }
 
 #[test]
-fn glsl_and_hlsl_compile_and_run_through_glslang() {
-    if tests::tool("glslang").is_none() {
-        return;
+fn glsl_runs_through_glslang() {
+    if tests::tool("glslang").is_some() {
+        run_on_vulkan("glsl", glslang);
     }
-    for target in ["glsl", "hlsl"] {
-        run_on_vulkan(target, glslang);
-        for record in files(target, "json").iter().filter(|record| !record.starts_with(BUILT.0.join(FOLDERS[0]))) {
-            let (record, artifact) = open(record);
-            glslang(&record, &artifact);
-        }
+}
+
+/// HLSL is not run: glslang gives the length of a byte address buffer in words, so every bounds check would be wrong.
+#[test]
+fn glslang_accepts_the_glsl_and_hlsl() {
+    for record in tests::tool("glslang").iter().flat_map(|_| [files("glsl", "json"), files("hlsl", "json")].concat()) {
+        let (record, artifact) = open(&record);
+        glslang(&record, &artifact);
     }
 }
 
