@@ -67,7 +67,7 @@ fn compare<Ours: Codec, Peer: ShaderSize + WriteInto + ReadFrom + CreateFrom>(na
     let peer_decode = || StorageBuffer::new(black_box(&bytes)).create::<Vec<Peer>>().unwrap();
     let peer = peer_decode();
     let peer_encode = || {
-        let mut buffer = StorageBuffer::new(Vec::with_capacity(bytes.len()));
+        let mut buffer = StorageBuffer::new(Vec::<u8>::with_capacity(bytes.len()));
         buffer.write(black_box(&peer)).unwrap();
         buffer.into_inner()
     };
