@@ -23,7 +23,7 @@ import numpy as np
 from corpus_launches import DRAWS, Launch
 
 SCALES = {"small": 1, "large": 4}
-SECONDS = 0.3
+SECONDS = 0.15
 
 
 @cache
@@ -60,7 +60,10 @@ def write_launch(launch: Launch, folder: Path) -> Path:
 
 def run(file: Path, device: str, *options: str) -> float:
     command = [os.environ["CARGO_KERNEL"], "run", str(file), "--device", device, "--json", *options]
-    return float(json.loads(subprocess.check_output(command))["median_ms"])
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        sys.exit(done.stderr)
+    return float(json.loads(done.stdout)["median_ms"])
 
 
 def agree(ours: Path, theirs: Path) -> bool:

@@ -149,7 +149,7 @@ def pool2d(s: int) -> Launch:
 def distances(s: int) -> Launch:
     n, m, d = 60 * s, 100 * s, 48
     params = {"n": n, "m": m, "d": d}
-    return _numr("distance_cdist_f32", "cdist_f32", (n * m,), "params", params, x=n * d, y=m * d, out=n * m)
+    return _numr("distance_cdist_f32", "main", (n * m,), "params", params, x=n * d, y=m * d, out=n * m)
 
 
 def argmax(s: int) -> Launch:

@@ -35,6 +35,11 @@ pub(in crate::ssa) fn turns(kernel: &Kernel, repeat: &Loop) -> Option<u32> {
     Some(((end - first).max(0) as u64).div_ceil(step)).filter(|&turns| turns <= 1 << 16).map(|turns| turns as u32)
 }
 
+/// The turns that a loop is taken to have.
+pub(in crate::ssa) fn likely_turns(kernel: &Kernel, repeat: &Loop) -> f64 {
+    turns(kernel, repeat).map_or(16.0, f64::from)
+}
+
 /// The most work that an invocation does, or `None` if its loops depend on data.
 pub fn work_per_invocation(kernel: &Kernel) -> Option<u64> {
     work(kernel, &kernel.body)

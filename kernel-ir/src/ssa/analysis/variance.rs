@@ -108,6 +108,7 @@ impl Variances {
     /// Analyses a block for vectors of `width` lanes. `seeds` vary as given, at least; other values from outside do not.
     pub(in crate::ssa) fn new(kernel: &Kernel, block: &[Statement], width: u32, seeds: &[(Value, Variance)]) -> Self {
         let mut this = Self { width, places: vec![0; kernel.values.len()], known: Vec::new(), changed: true };
+        seeds.iter().for_each(|&(value, variance)| this.set(value, variance));
         for value in kernel.floating_values(block) {
             let lanes = if width == 1 { Shape::Uniform } else { Shape::Strided { step: 1, aligned: true } };
             let variance = match kernel[value].op {
@@ -118,9 +119,10 @@ impl Variances {
                 }
                 _ => continue,
             };
-            this.set(value, variance);
+            if this.get(value).is_none() {
+                this.set(value, variance);
+            }
         }
-        seeds.iter().for_each(|&(value, variance)| this.set(value, variance));
         while std::mem::take(&mut this.changed) {
             this.block(kernel, block);
         }

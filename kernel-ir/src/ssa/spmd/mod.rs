@@ -12,6 +12,7 @@ mod plan;
 mod regions;
 mod speculate;
 mod tile;
+mod transpose;
 mod version;
 mod widen;
 
@@ -58,6 +59,9 @@ pub fn vectorize(kernel: &Kernel, machine: Machine) -> Option<Vectorized> {
     let layout = layout::Layout::choose(kernel, machine)?;
     let mut pipeline = Pipeline::new(kernel);
     pipeline.run(|builder, body| expand(builder, body, Expansion::Functions));
+    if machine.effort == Effort::Fast {
+        pipeline.run(|builder, body| transpose::transpose(builder, body, &layout));
+    }
     pipeline.run(|builder, body| regions::split(builder, body, &layout));
     pipeline.run(|builder, body| expand(builder, body, Expansion::Division));
     Some(Vectorized { kernel: pipeline.finish(), merged_groups: layout.merged_groups })

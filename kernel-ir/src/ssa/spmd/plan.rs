@@ -24,7 +24,7 @@ const SCALAR_TIME: f64 = 0.9;
 /// How much longer lanes that leave a loop at different times take than their average.
 const DIVERGENCE: f64 = 1.6;
 /// The size up to which a loop is unrolled to turn gathers into transposes.
-const ROW_LOOP_SIZE: u32 = 40;
+const ROW_LOOP_SIZE: u32 = 64;
 
 pub(super) enum Plan {
     /// Vectors in step.

@@ -8,12 +8,17 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::bounds::{Bounds, Interval, Term};
 use crate::ssa::analysis::{Counter, cost, step_of};
 use crate::ssa::builder::Builder;
-use crate::ssa::{Access, Binary, Carried, If, Loop, Op, Range, Shape, Statement, Type, Value, Variances};
+use crate::ssa::{
+    Access, Arm, Binary, Carried, If, Loop, Op, Range, Shape, Statement, Type, Value, Variances, contains,
+};
 
 /// A value with no more possibilities than this comes from local ids. Conditions on it split every workgroup.
 const LOCAL_SPAN: i64 = 2048;
 /// A comparison with a constant up to this is taken to test for an edge.
 const EDGE: u64 = 16;
+
+/// How much more an arm counts as the one that is meant to run if it touches a buffer.
+const BUFFER_WORK: u32 = 8;
 
 /// An id that takes the values from `first` to `first + span` in the tile.
 pub(super) struct Id {
@@ -256,7 +261,13 @@ impl Guesser<'_> {
             }
             return None;
         }
-        let [accepted, rejected] = choice.arms.each_ref().map(|arm| cost::size(self.bounds.builder, &arm.block));
+        let builder = &*self.bounds.builder;
+        let touches_buffer =
+            |it: &Statement| builder.access(it).is_some_and(|(access, _)| builder[access.memory].is_buffer());
+        let work = |arm: &Arm| {
+            cost::size(builder, &arm.block) + if contains(&arm.block, &touches_buffer) { BUFFER_WORK } else { 0 }
+        };
+        let [accepted, rejected] = choice.arms.each_ref().map(work);
         let likely = accepted > rejected;
         let is_lopsided = accepted.min(rejected) * 2 < accepted.max(rejected);
         let guess = is_lopsided.then(|| self.condition(choice.condition, likely, false));

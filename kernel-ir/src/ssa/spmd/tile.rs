@@ -5,9 +5,6 @@
 use crate::ssa::analysis::{Sources, cost};
 use crate::ssa::{Kernel, Shape, Space, Statement, Variances};
 
-/// The turns that a loop is taken to have if that is not known.
-const ASSUMED_TURNS: u32 = 16;
-
 /// The copies along x and along y. They are numbered with x running fastest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Tile {
@@ -79,7 +76,7 @@ impl Estimator<'_> {
                     distinct(choice.condition) + choice.results.iter().map(|&result| distinct(result)).sum::<u32>()
                 }
                 Statement::Loop(repeat) => {
-                    let runs = runs * f64::from(cost::turns(self.kernel, repeat).unwrap_or(ASSUMED_TURNS));
+                    let runs = runs * cost::likely_turns(self.kernel, repeat);
                     self.add(&repeat.body, tile, runs, total);
                     total.time += runs * self.turn_time;
                     let is_vector = |value| matches!(self.variances.shape(value), Shape::Computed | Shape::Loaded);
