@@ -19,7 +19,6 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
-
 from corpus_launches import DRAWS, Launch
 
 SCALES = {"small": 1, "large": 4}
@@ -50,11 +49,15 @@ def write_launch(launch: Launch, folder: Path) -> Path:
     kernel, rng = crate_folder(crate) / path, np.random.default_rng(1)
     buffers: dict[str, object] = {launch.uniform: {"words": uniform_words(kernel.read_text(), launch)}}
     for name, content in launch.buffers.items():
-        array = rng.uniform(-1, 1, content).astype(np.float32) if isinstance(content, int) else np.uint32(content)
+        array = (
+            rng.uniform(-1, 1, content).astype(np.float32) if isinstance(content, int) else np.array(content, np.uint32)
+        )
         array.tofile(folder / f"{name}.bin")
         buffers[name] = {"file": f"{name}.bin"}
     file = folder / "launch.json"
-    file.write_text(json.dumps(dict(kernel=str(kernel), entry=launch.entry, threads=launch.threads, buffers=buffers)))
+    file.write_text(
+        json.dumps({"kernel": str(kernel), "entry": launch.entry, "threads": launch.threads, "buffers": buffers})
+    )
     return file
 
 

@@ -83,7 +83,9 @@ def dequant_gemm(s: int) -> Launch:
     buffers: dict[str, int | list[int]] = {"xarr": m * k, "outarr": m * n}
     buffers["warr"] = [(at * 2654435761) & 0x3BFF3BFF for at in range(n * k // 32 * 34 // 4 + 1)]
     threads = (math.ceil(n / 64) * 16, math.ceil(m / 64) * 16)
-    return Launch(f"{RLX}/dequant_gemm_q8_0.wgsl", "dequant_gemm_q8_0", threads, "params", dict(m=m, k=k, n=n), buffers)
+    return Launch(
+        f"{RLX}/dequant_gemm_q8_0.wgsl", "dequant_gemm_q8_0", threads, "params", {"m": m, "k": k, "n": n}, buffers
+    )
 
 
 def q_matmul(s: int) -> Launch:
@@ -142,7 +144,21 @@ def sort_tiles(s: int) -> Launch:
 def pool2d(s: int) -> Launch:
     c, side = 16, 28 * s
     n = c * side * side
-    params = dict(n=1, c=c, h=2 * side, w=2 * side, h_out=side, w_out=side, kh=3, kw=3, sh=2, sw=2, ph=1, pw=1, op=2)
+    params = {
+        "n": 1,
+        "c": c,
+        "h": 2 * side,
+        "w": 2 * side,
+        "h_out": side,
+        "w_out": side,
+        "kh": 3,
+        "kw": 3,
+        "sh": 2,
+        "sw": 2,
+        "ph": 1,
+        "pw": 1,
+        "op": 2,
+    }
     return _rlx("pool2d", (n,), params, in_off=4 * n, out_off=n)
 
 
@@ -159,14 +175,27 @@ def argmax(s: int) -> Launch:
 
 def conv1d(s: int) -> Launch:
     c, length = 24, 150 * s * s
-    params = dict(n=1, c_in=c, c_out=c, l=length, l_out=length, kl=5, sl=1, pl=2, dl=1, groups=1)
+    params = {
+        "n": 1,
+        "c_in": c,
+        "c_out": c,
+        "l": length,
+        "l_out": length,
+        "kl": 5,
+        "sl": 1,
+        "pl": 2,
+        "dl": 1,
+        "groups": 1,
+    }
     return _rlx("conv1d", (c * length,), params, in_off=c * length, w_off=5 * c * c, out_off=c * length)
 
 
 def depthwise(s: int) -> Launch:
     side, c = 28 * s, 32
     n = c * side * side
-    params = dict.fromkeys(["batch", "stride_h", "stride_w", "pad_h", "pad_w", "dilation_h", "dilation_w", "has_bias"], 1)
+    params = dict.fromkeys(
+        ["batch", "stride_h", "stride_w", "pad_h", "pad_w", "dilation_h", "dilation_w", "has_bias"], 1
+    )
     params |= dict.fromkeys(["height", "width", "output_h", "output_w"], side)
     params |= {"channels": c, "kernel_h": 3, "kernel_w": 3}
     buffers = {"depthwise_input": n, "depthwise_weight": 9 * c, "depthwise_bias": c, "depthwise_output": n}
@@ -176,7 +205,21 @@ def depthwise(s: int) -> Launch:
 def im2col(s: int) -> Launch:
     c, side = 8, 30 * s
     n = c * side * side
-    params = dict(c_in=c, h=side, w=side, h_out=side, w_out=side, kh=3, kw=3, sh=1, sw=1, ph=1, pw=1, dh=1, dw=1)
+    params = {
+        "c_in": c,
+        "h": side,
+        "w": side,
+        "h_out": side,
+        "w_out": side,
+        "kh": 3,
+        "kw": 3,
+        "sh": 1,
+        "sw": 1,
+        "ph": 1,
+        "pw": 1,
+        "dh": 1,
+        "dw": 1,
+    }
     return _rlx("im2col2d", (9 * n,), params | {"k_total": 9 * c, "spatial": side * side}, in_off=n, col_off=9 * n)
 
 
@@ -193,7 +236,14 @@ def attention_coop(s: int) -> Launch:
 def selective_scan(s: int) -> Launch:
     seq, hidden, state = 40 * s, 96 * s, 16
     n, params = seq * hidden, {"batch": 1, "seq": seq, "seq_stride": seq, "hidden": hidden, "state_size": state}
-    regions = dict(x_off=n, delta_off=n, a_off=hidden * state, b_off=seq * state, c_off=seq * state, out_off=n)
+    regions = {
+        "x_off": n,
+        "delta_off": n,
+        "a_off": hidden * state,
+        "b_off": seq * state,
+        "c_off": seq * state,
+        "out_off": n,
+    }
     return _rlx("selective_scan", (hidden,), params, "", **regions)
 
 
@@ -233,7 +283,14 @@ def fft_multirow(s: int) -> Launch:
 def group_norm(s: int) -> Launch:
     batch, c, hw = s, 32, 700 * s
     n = batch * c * hw
-    params = dict(groups_total=8 * batch, group_elems=4 * hw, num_groups=8, c=c, hw=hw, eps_bits=_bits(1e-5))
+    params = {
+        "groups_total": 8 * batch,
+        "group_elems": 4 * hw,
+        "num_groups": 8,
+        "c": c,
+        "hw": hw,
+        "eps_bits": _bits(1e-5),
+    }
     return _rlx("group_norm", (64 * 8 * batch,), params, in_off=n, out_off=n, gamma_off=c, beta_off=c)
 
 

@@ -17,7 +17,6 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
-
 from workloads import Array, Case
 
 ROOT = Path(__file__).resolve().parent

@@ -24,6 +24,8 @@ mod passes;
 mod range;
 mod rewrite;
 mod spmd;
+#[cfg(test)]
+mod tests;
 mod verify;
 
 use kernel_source::{Diagnostic, Span};
