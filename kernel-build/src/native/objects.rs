@@ -104,7 +104,11 @@ impl<'a> Objects<'a> {
         };
         let members = Error::gather(names.iter().enumerate().map(member))?;
         files::write_if_changed(&self.folder.join("plain.a"), &archive::join(&members))?;
-        self.wrap("plain.a", "rlib", "#![no_std]", output)
+        let rlib = self.folder.join("wrapper.rlib");
+        self.wrap("plain.a", "rlib", "#![no_std]", &rlib)?;
+        let mut bytes = fs::read(&rlib).map_err(|cause| Error::io("read", &rlib, cause))?;
+        archive::disown(&mut bytes).ok_or_else(|| Error::new(format!("`{}` is no `ar` archive", rlib.display())))?;
+        files::write_if_changed(output, &bytes)
     }
 
     /// Has rustc join an archive to a crate of `source`. It knows each target's formats and linker, and we do not.
