@@ -49,12 +49,12 @@ def generate() -> None:
 
 def edit() -> None:
     """All of Cargo's work after one edit, 100 kernels"""
+    # wgsl_bindgen is left out: its bindings for these kernels do not compile.
     for verb, package in (
         ("check", Package(OURS, 100, ["wgsl"])),
         ("check", Package(TO_WGPU, 100)),
         ("build", Package(OURS, 100)),
         ("build", Package(TO_WGPU, 100)),
-        ("check", Package(BINDGEN, 100)),
     ):
         package.cargo(verb)
         row(f"cargo {verb}, {package.folder.name}", after_edits(package, partial(package.cargo, verb)))

@@ -8,7 +8,7 @@ use std::{panic, thread};
 use jobserver::{Acquired, Client};
 
 /// Parsers and analyses recurse, with large frames in an unoptimised build. Only the pages in use take memory.
-const STACK_BYTES: usize = if usize::BITS < 64 { 64 << 20 } else { 512 << 20 };
+const STACK_BYTES: usize = if usize::BITS < 64 { 64 << 20 } else { 256 << 20 };
 
 static JOBSERVER: LazyLock<Option<Client>> = LazyLock::new(|| {
     // SAFETY: the descriptors that the environment names were inherited from the parent, and nothing in a build script

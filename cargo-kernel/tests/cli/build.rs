@@ -72,12 +72,13 @@ fn an_empty_folder_has_no_kernels() {
 
 #[test]
 fn output_never_replaces_a_users_files() {
-    let sandbox = Sandbox::new(&[("wgsl/a.wgsl", LONER), ("src/kernels.rs", "// Mine.")]);
+    let sandbox = Sandbox::new(&[("wgsl/a.wgsl", LONER), ("src/kernels.rs", "// Mine."), ("lib/cpu/a.rs", "// Mine.")]);
     for out in ["wgsl", "wgsl/out", "."] {
         sandbox.run(&format!("build wgsl --out {out}")).fails(&["would mix with the kernels"]);
     }
     sandbox.run("build wgsl --out src").fails(&["does not look generated"]);
-    assert_eq!(sandbox.read("src/kernels.rs"), "// Mine.");
+    sandbox.run("build wgsl --out lib").fails(&["does not look generated"]);
+    assert_eq!(["src/kernels.rs", "lib/cpu/a.rs"].map(|path| sandbox.read(path)), ["// Mine."; 2]);
 }
 
 #[test]
@@ -119,7 +120,10 @@ fn rustc_runs_through_the_wrapper_and_only_for_what_changed() {
     assert_eq!(compiled(), [false, false]);
     sandbox.edit_secretly("kernels/shared/helper.wgsl", "2u", "3u");
     assert_eq!(compiled(), [true, false]);
-    assert_eq!(sandbox.files("out/cpu").keys().filter(|name| name.ends_with(".a")).count(), 1);
+    let libraries: Vec<_> = sandbox.contents("out/cpu").into_iter().filter(|(name, _)| name.ends_with(".a")).collect();
+    assert_eq!(libraries.len(), 1);
+    // LTO fails in a crate that bundles a member named like one of its own.
+    assert!(!String::from_utf8_lossy(&libraries[0].1).contains(".rcgu.o/"));
 }
 
 #[test]

@@ -37,8 +37,8 @@ struct Emitter<'a, 'file> {
     plan: &'a Plan<'a>,
     /// The module as a path, with which the names of its files start.
     stem: String,
-    /// The file's inputs and options, and the list of its kernels: all that any of its code depends on.
-    facts: Vec<String>,
+    /// The digest of the file's inputs and options and the list of its kernels: all that any of its code depends on.
+    digest: String,
     cpu: Vec<(String, ssa::Kernel)>,
     site_lists: Vec<(usize, Output)>,
     warnings: Vec<String>,
@@ -57,7 +57,7 @@ impl Job<'_> {
             job: self,
             plan: &plan,
             stem: self.module.replace("::", "/"),
-            facts: facts.chain(names.clone()).chain(settings).chain([GENERATOR.into()]).collect(),
+            digest: digest::of_parts(facts.chain(names.clone()).chain(settings).chain([GENERATOR.into()])),
             cpu: Vec::new(),
             site_lists: Vec::new(),
             warnings: plan.warnings.clone(),
@@ -103,7 +103,7 @@ impl Emitter<'_, '_> {
         let entry =
             special.as_ref().map_or_else(|_| module.entry_point(wanted.entry), |special| special.entry_point(0));
         let mut kernel = Kernel {
-            digest: digest::of_parts(self.facts.iter().chain([&name])),
+            digest: digest::of_parts([&self.digest, &name]),
             name,
             lowering: wanted.lowering,
             sites: entry.faults.then(|| self.site_table(wanted.lowering, stem)),

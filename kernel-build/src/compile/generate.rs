@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::files::{self, Output};
 use crate::folder::Folder;
 use crate::lock::{Findings, GENERATOR, Lock, Locked, Table};
-use crate::out_dir::refuse_foreign_bindings;
+use crate::out_dir::refuse_foreign_files;
 use crate::{Built, Project, Stale, committed, digest};
 
 /// What `generate` would write now.
@@ -30,7 +30,7 @@ impl Project {
             let old = Lock::read(self.folder()).ok().flatten();
             let old = old.filter(|old| old.options.get("generated") == lock.options.get("generated"));
             if old.is_none() {
-                refuse_foreign_bindings(&generated)?;
+                refuse_foreign_files(&generated)?;
             }
             for output in &outputs {
                 files::write_if_changed(&generated.join(&output.path), &output.bytes)?;

@@ -41,14 +41,14 @@ impl Code {
         self.text.push('\n');
     }
 
-    /// Appends an empty line.
+    /// Appends an empty line, except at the start of a block.
     pub(super) fn gap(&mut self) {
-        self.text.push('\n');
+        self.paste("\n");
     }
 
     /// Appends text that is indented already.
     pub(super) fn paste(&mut self, text: &str) {
-        self.text.push_str(text);
+        self.text.push_str(if self.text.ends_with("{\n") { text.trim_start_matches('\n') } else { text });
     }
 
     /// Appends `items` between `open`, which ends in a bracket, and `close`: on one line if they fit.
