@@ -71,7 +71,7 @@ operations! {
         let estimate = _mm256_rsqrt_ps(a);
         let excess = _mm256_fmsub_ps(mul_f32(a, estimate), estimate, splat_f32(1.0));
         let refined = fma_f32(mul_f32(estimate, splat_f32(-0.5)), excess, estimate);
-        let is_close = less_f32(excess, splat_f32(1.0));
+        let is_close = less_f32(splat_f32(0.0), refined);
         if all(is_close) {
             return refined;
         }
