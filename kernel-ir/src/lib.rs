@@ -9,6 +9,7 @@ pub mod interface;
 mod intrinsic;
 mod module;
 mod pointers;
+pub mod print;
 pub mod rust;
 mod specialize;
 pub mod ssa;

@@ -8,6 +8,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 pub use crate::argument::{Uniform, Value};
+pub use crate::print::print_lines;
 pub use crate::sequence::{Step, StoredLaunch};
 use crate::{Argument, Device, Error, ErrorKind, Kernel, TexelFormat};
 

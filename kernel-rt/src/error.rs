@@ -58,6 +58,13 @@ impl Error {
         Self::new(ErrorKind::Invalid, message)
     }
 
+    /// Replaces the cause with one that says more.
+    #[must_use]
+    pub fn with_message(mut self, message: impl fmt::Display) -> Self {
+        self.0.message = message.to_string();
+        self
+    }
+
     /// Names the kernel at fault, unless one is named already.
     #[must_use]
     pub fn in_kernel(mut self, kernel: &Kernel) -> Self {

@@ -21,6 +21,7 @@ pub mod graphics;
 mod grid;
 mod narrow;
 pub mod prelude;
+mod print;
 pub mod record;
 mod select;
 mod sequence;

@@ -140,6 +140,9 @@ impl Emitter<'_, '_> {
             kernel.artifacts.push(Artifact { target: target.name(), path, content });
         }
         if let Some(Ok(ssa)) = writer.ssa.filter(|_| targets.contains(&Target::Cpu)) {
+            // Only the CPU prints.
+            let logging = writer.special.ok().and_then(kernel_ir::print::with_log);
+            let ssa = logging.and_then(|module| ssa::lower(&module, 0, writer.float_mode).ok()).unwrap_or(ssa);
             self.cpu.push((writer.symbol, ssa));
         }
         // No user expects a graphics stage on the CPU, unless there is nowhere else for it.

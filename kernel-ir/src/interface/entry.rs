@@ -125,7 +125,7 @@ pub struct EntryPoint {
     pub overrides: Vec<Override>,
     /// What it needs, in order, each with the first place that needs it.
     pub capabilities: Vec<(Capability, Span)>,
-    /// Whether it can raise a fault.
+    /// Whether it has sites: places where it can raise a fault, or where it prints.
     pub faults: bool,
     /// Vertex attributes, or the varyings that a fragment stage takes, in the order of declaration.
     pub inputs: Vec<Varying>,

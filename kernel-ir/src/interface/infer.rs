@@ -51,7 +51,9 @@ impl Module {
             bindings: self.bindings(entry),
             overrides: self.declarations.overrides.iter().filter(|o| used.contains(&&*o.name)).cloned().collect(),
             capabilities: capabilities(self, entry, &callees),
-            faults: callees.iter().any(|&callee| Intrinsic::of(&self.naga.functions[callee]) == Some(Intrinsic::Check)),
+            faults: (callees.iter().map(|&callee| &self.naga.functions[callee])).any(|callee| {
+                Intrinsic::of(callee) == Some(Intrinsic::Check) || crate::print::site_of(callee).is_some()
+            }),
             inputs,
             outputs,
         }

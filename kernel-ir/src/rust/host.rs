@@ -10,6 +10,9 @@ use super::tree::Callee;
 use super::ty::{Head, Prim, Ty};
 use crate::interface::{self, Constant, Field, Scalar, ScalarValue, Struct, Type};
 
+/// The most fields in a struct of the host. Records and codecs spell each one out.
+const MAX_FIELDS: usize = 1 << 14;
+
 /// The type of a buffer's content or of a uniform. It also declares the structs in it.
 pub(super) fn binding_type(lowerer: &mut Lowerer<'_>, ty: &Ty, space: Space) -> Result<Type> {
     let in_buffer = host_type(lowerer, ty, Space::Buffer)?;
@@ -119,6 +122,9 @@ fn host_struct(lowerer: &mut Lowerer<'_>, ty: &Ty, adt: &Adt, space: Space) -> R
     }
     let types: Vec<_> =
         lowerer.program.parts(ty)?.iter().map(|part| host_type(lowerer, part, space)).collect::<Result<_>>()?;
+    if types.iter().map(count_fields).sum::<usize>() > MAX_FIELDS {
+        return Err(lowerer.error(format!("`{ty}` has more than {MAX_FIELDS} fields, with those of its parts")));
+    }
     let layout = lowerer.layout(ty, space)?;
     let Layout { size, kind: LayoutKind::Struct(parts), .. } = &*layout else { unreachable!("it is a struct") };
     let field = |((field, ty), (offset, _)): ((&super::items::Field, _), &(u32, _))| {
@@ -137,6 +143,14 @@ fn host_struct(lowerer: &mut Lowerer<'_>, ty: &Ty, adt: &Adt, space: Space) -> R
         lowerer.declarations.structs.extend(both);
     }
     Ok(declared)
+}
+
+fn count_fields(ty: &Type) -> usize {
+    match ty {
+        Type::Struct(declared) => declared.fields.iter().map(|field| count_fields(&field.ty)).sum(),
+        Type::Array { element, .. } => count_fields(element),
+        _ => 1,
+    }
 }
 
 /// `Pair<f32, 4>` is `PairF32x4`. A struct that is not generic keeps its name.

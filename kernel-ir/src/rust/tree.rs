@@ -157,6 +157,15 @@ pub(super) enum Kind {
     Continue(Label),
     /// Raises a fault with this message.
     Fail(Rc<str>),
+    /// `println!`, with its arguments.
+    Print(Vec<Piece>, Vec<Expr>),
+}
+
+/// Part of a format string.
+pub(super) enum Piece {
+    Text(String),
+    /// The argument at this position, with what follows the `:`.
+    Value(usize, String),
 }
 
 impl Expr {

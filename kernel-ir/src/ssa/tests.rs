@@ -68,7 +68,8 @@ fn workgroup_memory_is_zeroed_unless_all_of_it_is_written_first() {
         ("tile[local] = 1.0;", true),
     ] {
         let kernel = kernel(&format!("{writes} dst[id.x] = tile[n];"));
-        let zeroes = count(&kernel, |it| matches!(it, Statement::Store(_, value) if kernel.constant(*value) == Some(0)));
+        let zeroes =
+            count(&kernel, |it| matches!(it, Statement::Store(_, value) if kernel.constant(*value) == Some(0)));
         assert_eq!(zeroes == 1, zeroed, "{writes}");
     }
 }
@@ -97,7 +98,8 @@ fn the_fast_path_loads_whole_vectors_without_checks() {
         let is_plain = |access: Access| {
             code.is_true(access.guard) && matches!(variances.shape(access.index), Shape::Strided { step: 1, .. })
         };
-        let plain_loads = count(&code, |it| code.access(it).is_some_and(|(access, writes)| !writes && is_plain(access)));
+        let plain_loads =
+            count(&code, |it| code.access(it).is_some_and(|(access, writes)| !writes && is_plain(access)));
         assert!(plain_loads > 1, "{body}\n{code}");
     }
 }
@@ -123,7 +125,11 @@ fn division_by_a_constant_is_exact() {
                     let Op::Binary(step, left, right) = b[value].op else { panic!("{op:?} has other steps") };
                     known.insert(value, constant::binary(step, Type::I32, operand(left), operand(right)).unwrap());
                 }
-                assert_eq!(Some(known[&result]), constant::binary(op, Type::I32, x.into(), divisor.into()), "{op:?} {x} {divisor}");
+                assert_eq!(
+                    Some(known[&result]),
+                    constant::binary(op, Type::I32, x.into(), divisor.into()),
+                    "{op:?} {x} {divisor}"
+                );
             }
         }
     }

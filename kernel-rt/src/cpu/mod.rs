@@ -19,8 +19,12 @@ pub use options::{CpuForm, CpuOptions};
 use pool::Pool;
 
 use crate::backend::{Backend, Launch, Memory, Region, Value};
+use crate::print::print_log;
 use crate::record::{ABI, Artifact, Target};
 use crate::{Error, ErrorKind, Kernel};
+
+/// The room for what one launch prints: a word for each line, and one for each number.
+const LOG_WORDS: usize = 1 << 20;
 
 /// The pool of all devices that ask for no particular number of threads.
 static DEFAULT_POOL: LazyLock<Arc<Pool>> =
@@ -109,9 +113,11 @@ impl Backend for Cpu {
 
     fn launch(&self, launch: &Launch<'_>) -> Result<(), Error> {
         let (program, run) = self.code_of(launch.kernel)?;
-        check_needs(program, launch)?;
+        // The code of a kernel that prints takes a log after its arguments.
+        let mut log = vec![0; if program.needs().len() > launch.arguments.len() { LOG_WORDS } else { 0 }];
+        check_needs(program, launch, size_of_val(&log[..]))?;
         let (pool, scratch_bytes) = (&self.settings()?.pool, program.scratch_bytes);
-        let status = with_bindings(launch, |bindings| {
+        let status = with_bindings(launch, &mut log, |bindings| {
             let shared = SharedLaunch(abi::Launch { bindings: bindings.as_ptr(), groups: launch.groups });
             let groups = launch.groups.iter().map(|&count| u64::from(count)).product();
             schedule::spread(pool, groups, program.cost, |first, end| {
@@ -120,6 +126,7 @@ impl Backend for Cpu {
                 with_scratch(scratch_bytes, |scratch| unsafe { run(shared.as_ptr(), scratch, first, end) })
             })
         })?;
+        print_log(launch.kernel, &log);
         status.checked_sub(1).map_or(Ok(()), |site| Err(Error::fault(launch.kernel, site)))
     }
 
@@ -140,22 +147,24 @@ impl SharedLaunch {
     }
 }
 
-fn check_needs(program: &Program, launch: &Launch<'_>) -> Result<(), Error> {
-    let needs = program.needs();
-    let fits = needs.len() == launch.arguments.len()
-        && needs.iter().zip(launch.arguments).all(|(need, argument)| {
-            argument.size() >= need.min_bytes as usize && (need.written == 0 || argument.writable)
-        });
+fn check_needs(program: &Program, launch: &Launch<'_>, log_bytes: usize) -> Result<(), Error> {
+    let arguments = launch.arguments.iter().map(|argument| (argument.size(), argument.writable));
+    let (needs, given) = (program.needs(), arguments.chain((log_bytes != 0).then_some((log_bytes, true))));
+    let fits = needs.len() == given.clone().count()
+        && (needs.iter().zip(given))
+            .all(|(need, (size, writable))| size >= need.min_bytes as usize && (need.written == 0 || writable));
     if fits { Ok(()) } else { Err(Error::invalid("the arguments do not fit its machine code")) }
 }
 
 /// Encodes the uniforms, claims the buffers, and lends `body` the address of each. Usual launches allocate nothing.
-fn with_bindings<R>(launch: &Launch<'_>, body: impl FnOnce(&[abi::Memory]) -> R) -> Result<R, Error> {
+fn with_bindings<R>(launch: &Launch<'_>, log: &mut [u32], body: impl FnOnce(&[abi::Memory]) -> R) -> Result<R, Error> {
     let arguments = launch.arguments;
     let lines = |size: usize| size.div_ceil(size_of::<Line>());
     let uniforms = arguments.iter().filter(|argument| matches!(argument.value, Value::Uniform(_)));
     let mut uniform_lines = Few::<Line, 4>::new(Line::ZERO, uniforms.map(|uniform| lines(uniform.size())).sum());
-    let mut bindings = Few::<_, 12>::new(abi::Memory { address: std::ptr::null_mut(), bytes: 0 }, arguments.len());
+    // All but the last are overwritten below.
+    let log = abi::Memory { address: log.as_mut_ptr().cast(), bytes: size_of_val(log) };
+    let mut bindings = Few::<_, 12>::new(log, arguments.len() + 1);
     let mut uses = Few::<Use, 12>::new(None, arguments.len());
     let (mut room, bindings, uses) = (uniform_lines.as_mut(), bindings.as_mut(), uses.as_mut());
     for (index, argument) in arguments.iter().enumerate() {

@@ -235,16 +235,15 @@ impl Checker<'_> {
         let source = self.expr(&repeat.expr, None)?;
         let (head, shown) = (source.span, source.ty.clone());
         self.known(&shown, head)?;
-        let iterator = self.method(source, "into_iter", None, Vec::new(), head).map_err(|_| {
-            let error = Diagnostic::error(head, format!("kernels cannot iterate over `{}`", self.table.show(&shown)));
-            error.help("`for` takes ranges of integers, arrays and slices, and their adaptors")
-        })?;
+        let refusal = Diagnostic::error(head, format!("kernels cannot iterate over `{}`", self.table.show(&shown)))
+            .help("`for` takes ranges of integers, arrays and slices, and their adaptors");
+        let iterator = self.method(source, "into_iter", None, Vec::new(), head).map_err(|_| refusal.clone())?;
         let mut statements = Vec::new();
         let iterator = self.hidden_variable(iterator, false, &mut statements);
         let mut cursor_bound = |this: &mut Self, name, mutable| {
             let iterator = this.local(iterator, head);
-            let value = this.method(iterator, name, None, Vec::new(), head)?;
-            Ok(this.hidden_variable(value, mutable, &mut statements))
+            let value = this.method(iterator, name, None, Vec::new(), head).map_err(|_| refusal.clone())?;
+            Result::<_>::Ok(this.hidden_variable(value, mutable, &mut statements))
         };
         let (end, cursor) = (cursor_bound(self, "end_cursor", false)?, cursor_bound(self, "first_cursor", true)?);
         let (body, label, _) = self.target(repeat.label.as_ref(), true, None, |this, label| {

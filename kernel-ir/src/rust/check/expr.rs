@@ -20,7 +20,7 @@ impl Checker<'_> {
         let span = self.origin.of_expr(expr);
         let checked = self.dispatch(expr, expected, span)?;
         if self.table.is_too_large(&checked.ty) {
-            return Err(Diagnostic::error(span, "this type is too large").help("give its parts names, as structs"));
+            return Err(super::too_large(span));
         }
         self.diverges |= self.table.shallow(&checked.ty).is_never();
         Ok(checked)

@@ -25,12 +25,16 @@ impl Checker<'_> {
             "panic" => self.failure(&self.macro_arguments(call)?, "explicit panic", span),
             "unreachable" => self.failure(&self.macro_arguments(call)?, "entered unreachable code", span),
             "todo" | "unimplemented" => self.failure(&self.macro_arguments(call)?, "not implemented", span),
+            "println" | "eprintln" => self.print(&self.macro_arguments(call)?, "\n", span),
+            "print" | "eprint" => self.print(&self.macro_arguments(call)?, "", span),
             "matches" => self.matches(call, span),
             "each" if self.is_library() => self.each(call, span),
-            "vec" => Err(Diagnostic::error(span, "kernels have no heap, so no `vec!`").help("use an array, such as `[0.0; 16]`")),
-            _ => Err(Diagnostic::error(span, format!("kernels cannot use `{name}!`")).help(
-                "write a function; the macros that work are `assert!` and its kin, `panic!`, `unreachable!` and `matches!`",
-            )),
+            "vec" => {
+                Err(Diagnostic::error(span, "kernels have no heap, so no `vec!`")
+                    .help("use an array, such as `[0.0; 16]`"))
+            }
+            _ => Err(Diagnostic::error(span, format!("kernels cannot use `{name}!`"))
+                .help("write a function; kernels have `assert!`, `panic!`, `unreachable!`, `matches!` and `println!`")),
         }
     }
 

@@ -7,6 +7,7 @@ mod calls;
 mod control;
 mod coverage;
 mod expr;
+mod format;
 mod macros;
 mod members;
 mod operators;
@@ -25,7 +26,7 @@ use super::lower::{self, Value};
 use super::program::{Program, ScopeId};
 use super::syntax::{Origin, check_nesting};
 use super::tree::{Body, CallId, Callee, Expr, FUNCTION, Kind, Label, Local, LocalId, Pattern, PatternKind};
-use super::ty::{Prim, Ty};
+use super::ty::{Head, Prim, Ty};
 use members::Choice;
 use operators::Operation;
 use table::Class;
@@ -50,6 +51,8 @@ struct Checker<'a> {
     diverges: bool,
     /// Inside `each!`, the number of components.
     components: Option<Ty>,
+    /// The aliases expanded so far.
+    aliases: usize,
 }
 
 struct Target {
@@ -113,7 +116,7 @@ pub(super) fn declaration(program: &Program<'_>, def: &Def) -> Result<()> {
 /// Checks the fields of a struct or enum that is not generic.
 pub(super) fn definition(program: &Program<'_>, adt: &Adt) -> Result<()> {
     if adt.params.is_empty() {
-        program.parts(&Ty::of(super::ty::Head::Adt(adt.clone()), []))?;
+        program.parts(&Ty::of(Head::Adt(adt.clone()), []))?;
     }
     Ok(())
 }
@@ -186,6 +189,7 @@ impl<'a> Checker<'a> {
             late: Vec::new(),
             diverges: false,
             components: None,
+            aliases: 0,
         }
     }
 
@@ -268,7 +272,7 @@ impl<'a> Checker<'a> {
             (Ty::Prim(Prim::Bool), Ty::Prim(_)) => error.help("compare it with zero"),
             (Ty::Prim(to), _) if to.is_float() && found == Ty::INTEGER => error.help("write a float, such as `1.0`"),
             (Ty::Prim(_), Ty::Prim(_)) => error.help(format!("convert it with `as {expected}`")),
-            _ if expected.target() == Some(&found) => error.help("borrow it"),
+            (Ty::Of(Head::Ref | Head::RefMut, _), _) if found.target().is_none() => error.help("borrow it"),
             _ if found.target() == Some(&expected) => error.help("dereference it with `*`"),
             _ => error,
         }
@@ -379,6 +383,10 @@ impl<'a> Checker<'a> {
 
 fn unknown_type(span: Span) -> Diagnostic {
     Diagnostic::error(span, "cannot infer this type").help("write it out, as in `let x: f32 = ...`")
+}
+
+fn too_large(span: Span) -> Diagnostic {
+    Diagnostic::error(span, "this type is too large").help("give its parts names, as structs")
 }
 
 fn node(kind: Kind, ty: Ty, span: Span) -> Expr {

@@ -96,7 +96,10 @@ impl Checker<'_> {
         let unknown = || self.origin.error(&binary.op, "kernels cannot have this operator");
         let (op, assigns) = binary_operator(&binary.op).ok_or_else(unknown)?;
         if assigns {
-            let (place, value) = (self.mutable_place(&binary.left)?, self.expr(&binary.right, None)?);
+            let place = self.expr(&binary.left, None)?;
+            // A reference gets a better error from `update`.
+            let place = if self.table.shallow(&place.ty).target().is_some() { place } else { self.assignable(place)? };
+            let value = self.expr(&binary.right, None)?;
             return self.update(op, place, value, span);
         }
         if matches!(op, Op::LogicalAnd | Op::LogicalOr) {

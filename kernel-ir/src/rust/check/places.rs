@@ -165,7 +165,7 @@ impl Checker<'_> {
         else {
             return match target {
                 syn::Expr::Infer(_) => Ok(node(Kind::Discard, self.fresh(), span)),
-                _ => self.mutable_place(target),
+                _ => self.expr(target, None).and_then(|place| self.assignable(place)),
             };
         };
         let parts: Vec<_> = elems.iter().map(|part| self.assignment_target(part)).collect::<Result<_>>()?;
@@ -179,8 +179,7 @@ impl Checker<'_> {
         Ok(node(Kind::List(parts), ty, span))
     }
 
-    pub(super) fn mutable_place(&mut self, written: &syn::Expr) -> Result<Expr> {
-        let mut place = self.expr(written, None)?;
+    pub(super) fn assignable(&mut self, mut place: Expr) -> Result<Expr> {
         let mut root = &place;
         while let Kind::Field(base, _) | Kind::Index(base, _) = &root.kind {
             root = base;

@@ -6,13 +6,16 @@ use kernel_source::{Diagnostic, Span};
 use syn::{GenericArgument, PathArguments, PathSegment};
 
 use super::members::Qualifier;
-use super::{Checker, counted};
+use super::{Checker, counted, too_large};
 use crate::rust::Result;
 use crate::rust::items::{Adt, Def, DefKind, Field, Owner, Param};
 use crate::rust::paths::{Namespace, Res, Segment};
 use crate::rust::program::ScopeId;
 use crate::rust::syntax::name_of;
 use crate::rust::ty::{Head, Ty};
+
+/// The most aliases that one body may expand, as each can double the work.
+const MAX_ALIASES: usize = 200_000;
 
 /// What the names in a written type mean.
 #[derive(Clone)]
@@ -195,7 +198,12 @@ impl Checker<'_> {
             }
             Res::Def(def) if matches!(def.kind, DefKind::Alias(_)) => {
                 let args = self.generic_arguments(env, def.scope, &def.params, segment, infer)?;
-                Ok(self.signature(def, &Env::with(def.scope, &def.params, &args))?.1)
+                let ty = self.signature(def, &Env::with(def.scope, &def.params, &args))?.1;
+                self.aliases += 1;
+                if self.aliases > MAX_ALIASES || self.table.is_too_large(&ty) {
+                    return Err(too_large(origin.span(segment.ident.span())));
+                }
+                Ok(ty)
             }
             Res::Trait(_) => Err(origin
                 .error(&segment.ident, format!("`{}` is a trait, and kernels cannot have trait objects", segment.ident))

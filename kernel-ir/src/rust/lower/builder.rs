@@ -44,6 +44,8 @@ pub(super) struct Code {
     /// The number of open blocks, and how many of them are loops.
     pub depth: usize,
     pub loops: usize,
+    /// A loop inside this many others has to be lowered again, because of an assignment to a reference here.
+    pub stale: Option<(usize, kernel_source::Span)>,
     pub workgroup_size: [u32; 3],
     pub stage: Stage,
     /// The locations that a graphics stage's inputs have taken.

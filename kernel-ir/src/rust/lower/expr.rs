@@ -154,6 +154,7 @@ impl Lowerer<'_> {
             }
             Kind::Continue(label) => self.jump(*label, None),
             Kind::Fail(message) => self.check(Scalar::truth(false), message).map(|()| Value::Absent),
+            Kind::Print(pieces, arguments) => self.print(pieces, arguments),
             Kind::Discard => Ok(Value::Absent),
             Kind::Local(_)
             | Kind::Field(..)

@@ -17,6 +17,9 @@ const MAX_SPECULATION: usize = 16;
 /// The most parts of a value that is selected.
 const MAX_SELECTED_PARTS: usize = 16;
 
+/// How often a loop's body may be lowered.
+const MAX_ATTEMPTS: usize = 8;
+
 /// A loop or a labelled block that is open.
 pub(super) struct Exit {
     label: Label,
@@ -184,10 +187,25 @@ impl<'a> Lowerer<'a> {
             return result;
         }
         self.code.loops += 1;
-        let (body, _) = self.block(|this| this.value(body))?;
+        let body = self.loop_body(body)?;
         let (continuing, _) = self.block(|this| step.map_or(Ok(Value::unit()), |step| this.value(step)))?;
         self.code.loops -= 1;
         self.close(Statement::Loop { body: body.into_block(), continuing: continuing.into_block(), break_if: None })
+    }
+
+    /// Lowers a body again until each reference in it knows all the memory that it can point into.
+    fn loop_body(&mut self, body: &Expr) -> Flow<Statements> {
+        let (first, outer) = (self.code.function.expressions.len(), self.code.loops - 1);
+        for attempt in 1.. {
+            let (statements, _) = self.block(|this| this.value(body))?;
+            let Some((_, span)) = self.code.stale.take_if(|(loops, _)| *loops == outer) else { return Ok(statements) };
+            if attempt == MAX_ATTEMPTS {
+                self.span = span;
+                break;
+            }
+            self.code.function.named_expressions.retain(|handle, _| handle.index() < first);
+        }
+        Err(self.error("in each round of its loop, this reference points into new memory").help("keep an index").into())
     }
 
     fn run_loop(&mut self, position: usize, body: &Expr, step: Option<&Expr>) -> Flow<Value> {

@@ -43,7 +43,7 @@ fn word(value: u32) -> Scalar {
 
 impl Lowerer<'_> {
     /// The function of this name. `write` makes its body, the first time.
-    fn helper(
+    pub(super) fn helper(
         &mut self,
         name: String,
         params: &[Prim],

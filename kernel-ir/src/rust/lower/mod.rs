@@ -18,6 +18,7 @@ mod intrinsics;
 mod layout;
 mod memory;
 mod patterns;
+mod print;
 mod scalars;
 mod stages;
 mod textures;

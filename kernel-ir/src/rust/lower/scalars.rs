@@ -16,15 +16,19 @@ impl Lowerer<'_> {
             Some(_) if self.is_constant => return Err(self.error(format!("this constant panics: {message}")).into()),
             _ => {}
         }
-        let (site, sites) =
-            (FaultSite { span: self.span, message: message.into() }, &mut self.declarations.fault_sites);
-        let number = *self.helpers.sites.entry((site.span, site.message.clone())).or_insert_with(|| {
-            sites.push(site);
-            sites.len() - 1
-        });
+        let number = self.site(message);
         let function = self.check_function();
         self.call_function(function, &[ok, Scalar::of(Prim::U32, number as i128)]);
         if ok.known().is_some() { Err(Stop::Diverged) } else { Ok(()) }
+    }
+
+    /// The number of the site for this message at the current place.
+    pub(super) fn site(&mut self, message: &str) -> usize {
+        let (span, sites) = (self.span, &mut self.declarations.fault_sites);
+        *self.helpers.sites.entry((span, message.into())).or_insert_with(|| {
+            sites.push(FaultSite { span, message: message.into() });
+            sites.len() - 1
+        })
     }
 
     /// A binary operator of Rust, with its faults.

@@ -145,7 +145,7 @@ impl Lowerer<'_> {
             }
             _ => place.clone(),
         };
-        let (position, option) = self.option_for(&mut variable.borrow_mut(), place)?;
+        let (position, option) = self.option_for(&mut variable.borrow_mut(), place);
         for ((_, index), step) in option.steps.iter().zip(&place.steps) {
             index.iter().try_for_each(|index| self.write(index, &step.index().into()))?;
         }
@@ -156,13 +156,13 @@ impl Lowerer<'_> {
         numbers.iter().zip(values).try_for_each(|(number, value)| self.write(number, &value.into()))
     }
 
-    fn option_for(&mut self, variable: &mut ReferenceVariable, place: &Place) -> Result<(usize, Rc<Target>)> {
+    fn option_for(&mut self, variable: &mut ReferenceVariable, place: &Place) -> (usize, Rc<Target>) {
         let gains_window = place.window.is_some() && !variable.has_window;
         let known = variable.options.iter().position(|option| option.fits(place));
-        // An earlier read in the same loop would not know of the change.
+        // An earlier read in the same loop did not know of this.
         if (known.is_none() || gains_window) && variable.is_read && self.code.loops > variable.loops {
-            let error = self.error("inside a loop, a reference cannot start to point into other memory");
-            return Err(error.help("keep an index or a `bool`, and choose the reference with `if` in each round"));
+            let earlier = self.code.stale.map_or(usize::MAX, |(loops, _)| loops);
+            self.code.stale = Some((variable.loops.min(earlier), self.span));
         }
         variable.has_window |= gains_window;
         let position = known.unwrap_or_else(|| {
@@ -174,6 +174,6 @@ impl Lowerer<'_> {
                 .push(Rc::new(Target { root: Rc::clone(&place.root), steps: place.steps.iter().map(step).collect() }));
             variable.options.len() - 1
         });
-        Ok((position, Rc::clone(&variable.options[position])))
+        (position, Rc::clone(&variable.options[position]))
     }
 }
