@@ -70,9 +70,22 @@ fn write_png(path: &Path, canvas: &Canvas, pixels: &[u32]) -> Result<(), Box<dyn
     Ok(writer.finish()?)
 }
 
+/// Lets rustc check the Rust kernel, and the tests call its helpers.
+#[cfg(test)]
+#[path = "../kernels/develop.rs"]
+#[allow(unreachable_pub, reason = "`pub` is for the bindings")]
+mod develop_source;
+
 #[cfg(test)]
 mod tests {
+    use kernel_rt::prelude::vec3;
+
     use super::*;
+
+    #[test]
+    fn light_of_any_strength_fits_in_a_pixel() {
+        assert_eq!(develop_source::pixel_of(vec3(0.0, 1.0 / 3.0, 1e9)).to_le_bytes(), [0, 128, 255, 255]);
+    }
 
     /// A Julia set looks the same after half a turn.
     #[test]

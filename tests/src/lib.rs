@@ -38,13 +38,14 @@ pub fn all_kernels() -> impl Iterator<Item = &'static Kernel> {
     [kernels::ALL, run_cases::ALL, name_cases::ALL].into_iter().flatten().copied()
 }
 
-/// Every device that this machine has: each CPU form, wgpu and CUDA.
+/// Every device that this machine has: each CPU form, wgpu, CUDA and the oracle.
 pub fn devices() -> &'static [Device] {
     static DEVICES: LazyLock<Vec<Device>> = LazyLock::new(|| {
         let cpu = |form| Device::cpu_with(CpuOptions { form: Some(form), ..CpuOptions::default() });
         let mut devices: Vec<_> = CpuForm::ALL.into_iter().filter_map(|form| cpu(form).map_err(skip).ok()).collect();
         devices.extend(Device::wgpu().map_err(skip_outside_ci).ok());
         devices.extend(Device::cuda(0).map_err(skip).ok());
+        devices.push(kernel_oracle::device());
         devices
     });
     &DEVICES

@@ -102,7 +102,9 @@ fn lengths_are_exact_for_empty_and_odd_buffers() {
 #[test]
 fn a_grid_may_pass_the_drivers_limits() {
     on_every_device(|device| {
-        for [x, y, z] in [[70_000, 2, 1], [1, 66_000, 2], [2, 1, 65_536u32]] {
+        // The oracle has no such limits, and would take a minute.
+        let grids = if device.name() == "oracle" { 0 } else { 3 };
+        for [x, y, z] in [[70_000, 2, 1], [1, 66_000, 2], [2, 1, 65_536u32]].into_iter().take(grids) {
             let mut seen = device.zeroed((x * y * z) as usize)?;
             Visit { seen: &mut seen }.launch(device, Grid::groups([x, y, z]))?;
             let expected = (0..x * y * z).map(|at| [1, at % x * 2 + 1, at / x % y * 3 + 2, x * y * z]);

@@ -55,6 +55,8 @@ enum DeviceKind {
     Cpu,
     Wgpu,
     Cuda,
+    /// Slow, and finds races and bad indices
+    Oracle,
 }
 
 impl DeviceKind {
@@ -64,6 +66,7 @@ impl DeviceKind {
             Self::Cpu => vec![Target::Cpu],
             Self::Wgpu => vec![Target::Wgsl],
             Self::Cuda => vec![Target::Ptx],
+            Self::Oracle => Vec::new(),
         }
     }
 
@@ -72,6 +75,7 @@ impl DeviceKind {
             Self::Cpu => Device::named("cpu"),
             Self::Wgpu => Device::named("wgpu"),
             Self::Cuda => Device::named("cuda"),
+            Self::Oracle => Ok(kernel_oracle::device()),
         }
         .map_err(Error::new)
     }
