@@ -17,6 +17,7 @@ unsafe impl Sync for Program {}
 pub struct Need {
     pub min_bytes: u32,
     pub written: u32,
+    pub align: u32,
 }
 
 pub type Run = unsafe extern "C" fn(launch: *const Launch, scratch: *mut u8, first: u64, end: u64) -> u32;

@@ -111,10 +111,7 @@ fn module(symbol: &str, kernel: &Kernel) -> String {
             choice("AVX512", &has_avx2, "narrow", "None")
         },
     ];
-    let buffers = kernel.memories.iter().take_while(|memory| memory.is_buffer());
-    let needs: Vec<_> = buffers
-        .map(|it| format!("Need {{ min_bytes: {}, written: {} }}", it.bytes, u32::from(it.is_writable())))
-        .collect();
+    let needs = needs(kernel);
     let work = ssa::work_per_invocation(kernel).map(|work| work.saturating_mul(kernel.invocations().into()));
     let cost = work.map_or(u32::MAX, |work| u32::try_from(work / OPERATIONS_PER_CYCLE + 1).unwrap_or(u32::MAX - 1));
     format!(
@@ -128,4 +125,19 @@ fn module(symbol: &str, kernel: &Kernel) -> String {
         count = needs.len(),
         needs = needs.join(", "),
     )
+}
+
+/// What the runtime must check of each buffer.
+fn needs(kernel: &Kernel) -> Vec<String> {
+    let mut widest = vec![1; kernel.memories.len()];
+    ssa::walk(&kernel.body, &mut |statement| {
+        if let Some((access, _)) = kernel.access(statement) {
+            widest[access.memory.index()] = widest[access.memory.index()].max(access.bytes);
+        }
+    });
+    let buffers = kernel.memories.iter().take_while(|memory| memory.is_buffer());
+    let need = |(it, align): (&ssa::Memory, u8)| {
+        format!("Need {{ min_bytes: {}, written: {}, align: {align} }}", it.bytes, u32::from(it.is_writable()))
+    };
+    buffers.zip(widest).map(need).collect()
 }

@@ -63,9 +63,21 @@ fn mutated_kernels_are_lowered_or_refused() {
     let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/kernels/rust");
     let read = |name: &str| std::fs::read_to_string(folder.join(name).with_extension("rs")).unwrap();
-    let names =
-        ["faults", "layout", "neural", "sorting", "threads", "language/flow", "language/items", "language/slices"];
+    let names = [
+        "faults",
+        "layout",
+        "neural",
+        "sorting",
+        "threads",
+        "language/floats",
+        "language/flow",
+        "language/items",
+        "language/slices",
+    ];
     let (texts, words) = (names.map(read), read("language/words"));
+    for text in &texts {
+        lower_files(&[("k.rs", text), ("words.rs", &words)], None).map_err(crate::rendered).unwrap();
+    }
     for round in setting("FUZZ_SEED", 0)..setting("FUZZ_SEED", 0) + setting("FUZZ_ROUNDS", 200) {
         let mut random = fastrand::Rng::with_seed(round);
         let mut text = random.choice(&texts).unwrap().clone();

@@ -24,6 +24,8 @@ pub(super) const UNKNOWN_COST: u32 = u32::MAX;
 pub(super) struct Need {
     pub min_bytes: u32,
     pub written: u32,
+    /// What the address must be a multiple of.
+    pub align: u32,
 }
 
 /// Runs the workgroups `first..end`, and returns 0, or a fault's site + 1.

@@ -117,7 +117,7 @@ impl Backend for Cpu {
         let mut log = vec![0; if program.needs().len() > launch.arguments.len() { LOG_WORDS } else { 0 }];
         check_needs(program, launch, size_of_val(&log[..]))?;
         let (pool, scratch_bytes) = (&self.settings()?.pool, program.scratch_bytes);
-        let status = with_bindings(launch, &mut log, |bindings| {
+        let status = with_bindings(launch, program.needs(), &mut log, |bindings| {
             let shared = SharedLaunch(abi::Launch { bindings: bindings.as_ptr(), groups: launch.groups });
             let groups = launch.groups.iter().map(|&count| u64::from(count)).product();
             schedule::spread(pool, groups, program.cost, |first, end| {
@@ -157,7 +157,12 @@ fn check_needs(program: &Program, launch: &Launch<'_>, log_bytes: usize) -> Resu
 }
 
 /// Encodes the uniforms, claims the buffers, and lends `body` the address of each. Usual launches allocate nothing.
-fn with_bindings<R>(launch: &Launch<'_>, log: &mut [u32], body: impl FnOnce(&[abi::Memory]) -> R) -> Result<R, Error> {
+fn with_bindings<R>(
+    launch: &Launch<'_>,
+    needs: &[abi::Need],
+    log: &mut [u32],
+    body: impl FnOnce(&[abi::Memory]) -> R,
+) -> Result<R, Error> {
     let arguments = launch.arguments;
     let lines = |size: usize| size.div_ceil(size_of::<Line>());
     let uniforms = arguments.iter().filter(|argument| matches!(argument.value, Value::Uniform(_)));
@@ -182,9 +187,11 @@ fn with_bindings<R>(launch: &Launch<'_>, log: &mut [u32], body: impl FnOnce(&[ab
                 memory.address_of(region)
             }
         };
-        let binding = &launch.kernel.bindings[index];
-        if !address.addr().is_multiple_of(8) && !address.addr().is_multiple_of(binding.ty.widest_scalar() as usize) {
-            return Err(Error::invalid(format!("`{}` is not aligned for its type", binding.name)));
+        if !address.addr().is_multiple_of(needs[index].align as usize) {
+            return Err(Error::invalid(format!(
+                "`{}` is not aligned for its type",
+                launch.kernel.bindings[index].name
+            )));
         }
         bindings[index] = abi::Memory { address, bytes: argument.size() };
     }

@@ -28,6 +28,11 @@ macro_rules! matrix {
                 Self { $($axis: $Column::from_array($axis)),* }
             }
 
+            #[inline]
+            pub fn from_cols_array(numbers: &[f32; $columns * $rows]) -> Self {
+                Self::from_fn(|index| $Column::from_slice(&numbers[index * $rows..]))
+            }
+
             pub const fn to_cols_array_2d(&self) -> [[f32; $rows]; $columns] { [$(self.$axis.to_array()),*] }
             #[inline]
             pub fn col(&self, index: usize) -> $Column { [$(self.$axis),*][index] }

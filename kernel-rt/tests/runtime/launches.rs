@@ -11,7 +11,7 @@ use rayon::prelude::*;
 struct Program {
     abi: u32,
     binding_count: u32,
-    needs: &'static [[u32; 2]; 2],
+    needs: &'static [[u32; 3]; 2],
     scratch_bytes: usize,
     cost: u32,
     forms: [Option<unsafe extern "C" fn(&Launch, &mut [u8; 100], u64, u64) -> u32>; 3],
@@ -44,7 +44,7 @@ extern "C" fn program() -> *const u8 {
     static PROGRAM: Program = Program {
         abi: 1,
         binding_count: 2,
-        needs: &[[4, 0], [0, 1]],
+        needs: &[[4, 0, 4], [0, 1, 4]],
         scratch_bytes: 100,
         cost: 500,
         forms: [Some(add), None, None],

@@ -334,12 +334,17 @@ impl Checker<'_> {
     pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall, span: Span) -> Result<Expr> {
         let receiver = self.expr(&call.receiver, None)?;
         let name = name_of(&call.method);
-        let bound_target = if name == "into" { self.target_of_into(&receiver.ty)? } else { None };
+        // rustc learns these results from bounds, which are not checked here.
+        let implied = match &*name {
+            "into" => self.target_of_into(&receiver.ty)?,
+            "sum" | "product" => self.summand(&receiver.ty, span)?,
+            _ => None,
+        };
         let arguments = call.turbofish.clone().map_or(syn::PathArguments::None, syn::PathArguments::AngleBracketed);
         let segment = PathSegment { ident: call.method.clone(), arguments };
         let arguments = call.args.iter().map(Argument::Written).collect();
         let value = self.method(receiver, &name, Some(&segment), arguments, span)?;
-        self.hint(&value.ty, bound_target.as_ref());
+        self.hint(&value.ty, implied.as_ref());
         Ok(value)
     }
 

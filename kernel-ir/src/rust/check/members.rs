@@ -205,6 +205,17 @@ impl Checker<'_> {
         Ok(None)
     }
 
+    /// What an iterator's items are, or point to, if the type is an iterator.
+    pub(super) fn summand(&mut self, ty: &Ty, span: Span) -> Result<Option<Ty>> {
+        if self.table.class(ty).is_some() || !self.is_of_class(ty, "Iterator") {
+            return Ok(None);
+        }
+        let qualifier = Qualifier { ty: ty.clone(), of_trait: None };
+        let item = self.associated_type(&self.env.clone(), qualifier, "Item".into(), span)?;
+        let item = self.known(&item, span)?;
+        Ok(Some(item.target().unwrap_or(&item).clone()))
+    }
+
     fn target_among(&mut self, env: &Env, bounds: &[syn::Path]) -> Result<Option<Ty>> {
         for bound in bounds {
             let (program, id) = (self.program, trait_named(self.program, env.scope, bound)?);

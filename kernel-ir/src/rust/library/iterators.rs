@@ -259,6 +259,24 @@ impl<I> Copied<I> {
     }
 }
 
+#[derive(Iterator, Counted)]
+struct Chain<A, B> {
+    a: A,
+    b: B,
+}
+
+impl<A, B> Chain<A, B> {
+    type Item = A::Item;
+
+    fn len(&self) -> usize {
+        self.a.len().saturating_add(self.b.len())
+    }
+
+    fn at(&self, index: usize) -> A::Item {
+        if index < self.a.len() { self.a.at(index) } else { self.b.at(index - self.a.len()) }
+    }
+}
+
 impl<T> &T {
     type Target = T;
 }
@@ -299,6 +317,14 @@ impl<I: Iterator> I {
 
     pub fn zip<B>(self, other: B) -> Zip<I, B::IntoIter> {
         Zip { a: self, b: other.into_iter() }
+    }
+
+    pub fn chain<B>(self, other: B) -> Chain<I, B::IntoIter> {
+        Chain { a: self, b: other.into_iter() }
+    }
+
+    pub fn last(self) -> Option<I::Item> {
+        if self.len() > 0 { Some(self.at(self.len() - 1)) } else { None }
     }
 
     pub fn copied(self) -> Copied<I> {

@@ -25,6 +25,14 @@ impl<const C: usize, const R: usize> Matrix<C, R> {
         each!(Vector::from_array(columns[position]))
     }
 
+    pub fn from_cols_array(numbers: &[f32]) -> Self {
+        if is_known(numbers.len()) && numbers.len() != C * R {
+            refuse("`from_cols_array` takes one number for each place of the matrix");
+        }
+        let position = positions::<C>();
+        each!(Vector::from_slice(&numbers[position * R..]))
+    }
+
     pub fn to_cols_array_2d(&self) -> [[f32; R]; C] {
         retype(*self)
     }

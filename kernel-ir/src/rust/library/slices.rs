@@ -29,6 +29,10 @@ impl<T> [T] {
         (index < self.len()).then_some(element_mut(self, index))
     }
 
+    pub fn get(&self, range: Range<usize>) -> Option<&[T]> {
+        (range.start <= range.end && range.end <= self.len()).then_some(window(self, range.start, range.len()))
+    }
+
     pub fn first(&self) -> Option<&T> {
         self.get(0)
     }

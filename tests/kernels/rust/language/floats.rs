@@ -35,7 +35,7 @@ fn vectors(a: u32, b: u32, words: &mut Words<'_>) {
     words.put((x, y));
     words.put(<[f32; 3]>::from([p, q, Vec3::X].iter().sum::<Vec3>()));
 
-    let tall = Mat2x3::from_cols(p, q);
+    let tall = Mat2x3::from_cols(p, q) + Mat2x3::from_cols_array(&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
     let square = tall * tall.transpose() + Mat3::from_diagonal(vec3(1.0, 2.0, 3.0));
     words.put((square.to_cols_array_2d(), (tall * p.xy()).to_array()));
     words.put((square.determinant(), (tall.transpose() * tall).determinant()));

@@ -81,6 +81,8 @@ pub fn run(a: u32, b: u32, words: &mut Words<'_>) {
     let four: [u32; 4] = values[start..start + 4].try_into().unwrap();
     words.put((four, values[len..].first_chunk::<6>().copied()));
     words.put((values.iter().copied().max(), copy[..len].iter().min().copied()));
+    words.put(values.get(start..len + 5).unwrap_or(&[]).iter().chain(&copy[..len]).copied().sum::<u32>());
+    words.put((values[..len].iter().last().copied(), (1..=4).product::<u32>()));
     values[1..].sort_unstable();
     values[..1].fill(0);
     words.put((values, values.contains(&(a % 50))));
