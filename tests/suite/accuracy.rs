@@ -1,7 +1,7 @@
 //! The error bounds of the native targets, against `f64`. The oracle stands for `float = "strict"`.
 
 use kernel_rt::{Device, Grid};
-use tests::kernels::numbers::{accuracy, methods};
+use tests::kernels::numbers::{accuracy, methods, widen};
 
 #[path = "../kernels/numbers/methods.rs"]
 #[allow(unreachable_pub, reason = "`pub` is for the bindings")]
@@ -103,5 +103,14 @@ fn rust_methods_have_the_special_cases_of_std() {
                 assert!(is_close, "on {device}, method {position} of {x:e} and {y:e} is {found:e}, not {expected:e}");
             }
         }
+    }
+}
+
+#[test]
+fn an_integer_extends_by_its_own_sign() {
+    for device in tests::devices().iter().filter(|device| device.supports(widen::Main::KERNEL).is_ok()) {
+        let mut words = device.upload(&[1 << 31, 7, 7]).unwrap();
+        widen::Main { words: &mut words }.launch(device, Grid::groups(1)).unwrap();
+        assert_eq!(words.to_vec().unwrap(), [1 << 31, 0, u32::MAX], "on {device}");
     }
 }

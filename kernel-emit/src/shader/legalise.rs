@@ -14,7 +14,7 @@ use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{FunctionInfo, ModuleInfo};
 use naga::{Expression, Function};
 
-use super::wgsl::{Reader, is_open_shift, print};
+use super::wgsl::{Reader, is_open_shift, print, widened_first};
 use super::{Artifact, Slot};
 
 /// An index is clamped, since naga cannot skip an atomic. A texel outside its texture is zero.
@@ -57,12 +57,14 @@ fn reparse(module: &Module, entry: usize, reader: Reader) -> Result<(naga::Modul
     Ok((naga, text, slots))
 }
 
-/// Whether an entry point has a shift or a loop that [`Legal`] would change. Most have neither.
+/// Whether an entry point has a shift, a conversion or a loop that [`Legal`] would change. Most have none.
 pub(super) fn needs_legalising(module: &Module, entry: usize) -> bool {
     let naga = &module.naga;
     let needs = |function: &Function, info: &FunctionInfo| {
-        let mut found = function.expressions.iter().any(|(_, expression)| {
-            matches!(*expression, Expression::Binary { op, right, .. } if is_open_shift(&function.expressions, op, right))
+        let mut found = function.expressions.iter().any(|(_, expression)| match *expression {
+            Expression::Binary { op, right, .. } => is_open_shift(&function.expressions, op, right),
+            Expression::As { expr, target } => widened_first(info[expr].ty.inner_with(&naga.types), target).is_some(),
+            _ => false,
         });
         each_statement(&function.body, &mut |statement, _| {
             found = found || ending(naga, function, info, statement) != Ending::Certain;

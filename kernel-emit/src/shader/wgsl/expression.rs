@@ -10,7 +10,7 @@ use naga::{
     SampleLevel, TypeInner, UnaryOperator,
 };
 
-use super::guards::is_open_shift;
+use super::guards::{is_open_shift, widened_first};
 use super::names::{Item, member};
 use super::{Printer, Reader};
 
@@ -97,6 +97,13 @@ impl<'p, 'a> Scope<'p, 'a> {
             Expression::Override(declared) => self.printer.override_value(out, declared),
             Expression::GlobalVariable(global) => out.push_str(self.printer.names.of(Item::Global(global))),
             Expression::ZeroValue(_) => self.construct(out, handle, &[]),
+            Expression::As { expr, target } if let Some(wide) = widened_first(self.inner(expr), target) => {
+                self.type_of(out, handle);
+                out.push('(');
+                self.printer.inner(out, &wide);
+                self.call(out, "", &[Some(expr)]);
+                out.push(')');
+            }
             Expression::Splat { value: from, .. } | Expression::As { expr: from, .. } => {
                 self.construct(out, handle, &[Some(from)]);
             }

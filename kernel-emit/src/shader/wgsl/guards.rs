@@ -16,6 +16,20 @@ pub(in crate::shader) fn is_open_shift(
         && !matches!(expressions[count], Expression::Literal(_) | Expression::Constant(_))
 }
 
+/// For an integer that is widened to the other signedness, the type to widen it to first. naga's SPIR-V writer would
+/// extend it as the target's sign says, and not its own.
+pub(in crate::shader) fn widened_first(from: &naga::TypeInner, to: naga::Scalar) -> Option<naga::TypeInner> {
+    use naga::ScalarKind::{Sint, Uint};
+    let own = from
+        .scalar()
+        .filter(|own| matches!((own.kind, to.kind), (Sint, Uint) | (Uint, Sint)) && own.width < to.width)?;
+    let scalar = naga::Scalar { width: to.width, ..own };
+    Some(match *from {
+        naga::TypeInner::Vector { size, .. } => naga::TypeInner::Vector { size, scalar },
+        _ => naga::TypeInner::Scalar(scalar),
+    })
+}
+
 impl Scope<'_, '_> {
     /// A shift's count, modulo the width. WGSL says so of every shift, but naga's writers leave it to the driver.
     pub(super) fn masked(&mut self, out: &mut String, shifted: Handle<Expression>, count: Handle<Expression>) {

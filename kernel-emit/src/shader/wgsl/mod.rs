@@ -18,7 +18,7 @@ use kernel_source::Diagnostic;
 use naga::ShaderStage;
 
 use super::{Artifact, Role, declared_slots};
-pub(super) use guards::is_open_shift;
+pub(super) use guards::{is_open_shift, widened_first};
 use names::{Item, Names};
 
 /// Who reads the text.
