@@ -3,6 +3,6 @@
 
 @compute @workgroup_size(1)
 fn main() {
-    words[1] = u32(vec2<i64>(vec2(words[0])).y >> 32);
+    words[1] = u32(i64(words[0]) >> 32);
     words[2] = u32(u64(i32(words[0])) >> 32);
 }
