@@ -76,6 +76,7 @@ fn search(judge: &Judge, family: Family, seeds: Range<u64>) -> Result<Vec<(Case,
             });
             failures.push((Case { tree, ..case.clone() }, detail));
         }
+        eprintln!("{family:?}: done up to seed {}", batch[batch.len() - 1]);
     }
     Ok(failures)
 }

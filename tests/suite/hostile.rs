@@ -6,7 +6,7 @@ use kernel_rt::{Buffer, Codec, Device, Grid};
 use tests::kernels::numbers::hostile::{Item, Main};
 
 /// A multiple of every page size and of the size of [`Item`], which nothing else here asks for.
-const GUARDED_BYTES: usize = 3 * 7 << 16;
+const GUARDED_BYTES: usize = (3 * 7) << 16;
 const GUARD_BYTES: usize = 1 << 16;
 const CANARY: u32 = 0xdead_beef;
 

@@ -28,10 +28,10 @@ impl Counter {
 
     /// The first number and the fourth stand for the `bool` and the enum.
     fn mixed(&self, on: bool) -> Mixed {
-        let [_, _0, _1, _] = self.list();
+        let [_, first, second, _] = self.list();
         Mixed {
             enabled: on,
-            inner: PairF32 { _0, _1 },
+            inner: PairF32 { _0: first, _1: second },
             mode: if on { 7 } else { 0 },
             pairs: from_fn(|_| PairVec2 { _0: self.list(), _1: self.list() }),
             square: self.columns(),

@@ -16,6 +16,9 @@ use super::value::{Scalar, Value};
 use crate::rust::ty::Prim;
 use crate::{INTRINSIC_PREFIX, Intrinsic};
 
+/// A known array, and the constant that it became.
+type Table = (Rc<Vec<Value>>, Handle<naga::Constant>);
+
 /// What all entry points of a module share.
 #[derive(Default)]
 pub(super) struct Helpers {
@@ -23,7 +26,7 @@ pub(super) struct Helpers {
     pub free_binding: u32,
     pub sites: FxHashMap<(Span, String), usize>,
     /// Known arrays that are constants of the module, by address. Each is kept, so that its address stays its own.
-    pub tables: FxHashMap<(*const Vec<Value>, Handle<Type>), (Rc<Vec<Value>>, Handle<naga::Constant>)>,
+    pub tables: FxHashMap<(*const Vec<Value>, Handle<Type>), Table>,
     functions: FxHashMap<String, Handle<Function>>,
     lengths: OnceCell<Handle<GlobalVariable>>,
 }
