@@ -11,6 +11,7 @@ mod plain;
 mod types;
 
 use std::borrow::Cow;
+use std::mem::MaybeUninit;
 
 pub use format::{Format, Own, Std140, Stride};
 pub use plain::Plain;
@@ -69,6 +70,7 @@ pub trait Codec: Sized + Send + Sync + 'static {
 ///
 /// # Errors
 /// If `T` has a tail and there is not exactly one value.
+#[inline]
 pub fn encode_slice<T: Codec>(values: &[T]) -> Result<Cow<'_, [u8]>, Error> {
     if let Some(plain) = T::PLAIN {
         return Ok(Cow::Borrowed(plain.bytes(values)));
@@ -77,13 +79,25 @@ pub fn encode_slice<T: Codec>(values: &[T]) -> Result<Cow<'_, [u8]>, Error> {
         let [value] = values else { return Err(not_one_value::<T>(values.len())) };
         return Ok(Cow::Owned(value.encode()));
     }
-    let mut bytes = vec![0; values.len() * T::SIZE];
-    format::write_all::<T, Own>(values, T::SIZE, &mut bytes);
+    let size = values.len().checked_mul(T::SIZE).expect("the encoding is larger than memory");
+    let mut bytes = Vec::with_capacity(size);
+    // Each value's room is zeroed just before it is written, so the optimiser stores zeros only to the padding.
+    for (room, value) in bytes.spare_capacity_mut().chunks_exact_mut(T::SIZE.max(1)).zip(values) {
+        room.fill(MaybeUninit::new(0));
+        // SAFETY: every byte of `room` has just been initialised.
+        value.write(unsafe { room.assume_init_mut() });
+    }
+    // SAFETY: the capacity is at least `size`, and the loop initialised `T::SIZE` bytes for each value.
+    unsafe { bytes.set_len(size) };
     Ok(Cow::Owned(bytes))
 }
 
 /// The whole values that a buffer's `bytes` hold.
+#[inline]
 pub fn decode_slice<T: Codec>(bytes: &[u8]) -> Vec<T> {
+    if let Some(plain) = T::PLAIN {
+        return plain.to_vec(bytes);
+    }
     match T::TAIL_STRIDE {
         0 => format::read_all::<T, Own>(bytes, T::SIZE),
         _ => T::decode(bytes).into_iter().collect(),

@@ -60,6 +60,19 @@ impl<T> Plain<T> {
         unsafe { slice::from_raw_parts_mut(values.as_mut_ptr().cast(), size_of_val(values)) }
     }
 
+    /// A copy of the whole values in `bytes`, which need not be aligned.
+    #[inline]
+    pub(super) fn to_vec(self, bytes: &[u8]) -> Vec<T> {
+        let len = bytes.len().checked_div(size_of::<T>()).unwrap_or(0);
+        let mut values = Vec::<T>::with_capacity(len);
+        // SAFETY: both sides have room for `len` values and are apart, and any bytes are valid values.
+        unsafe {
+            values.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), len * size_of::<T>());
+            values.set_len(len);
+        }
+        values
+    }
+
     /// `len` values of all zeros, in pages that the system need not touch yet.
     pub(crate) fn zeroed(self, len: usize) -> Vec<T> {
         let layout = Layout::array::<T>(len).expect("as many bytes exist already");
