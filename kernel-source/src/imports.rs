@@ -146,7 +146,8 @@ impl<'a> Expander<'a, '_> {
         let (mut copied, mut in_preamble) = (0, true);
         while let Some(token) = cursor.take_if(|_| true) {
             let is_ours = token.text == "#";
-            if !is_ours && !(in_preamble && matches!(token.text, "enable" | "requires" | "diagnostic")) {
+            let is_hoisted = in_preamble && matches!(token.text, "enable" | "requires" | "diagnostic");
+            if !is_ours && !is_hoisted {
                 in_preamble &= token.kind == TokenKind::Doc || !cursor.is_active();
                 continue;
             }

@@ -20,7 +20,7 @@ use crate::project::Progress;
 use crate::{digest, files, parallel};
 
 /// Batches are made only of so many files that there are still this many, to keep the cores busy.
-const MIN_BATCHES: usize = 16;
+const MIN_BATCHES: usize = 8;
 const MAX_BATCH_FILES: usize = 12;
 
 pub(super) struct Objects<'a> {
