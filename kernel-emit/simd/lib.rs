@@ -21,37 +21,42 @@ pub mod portable;
 mod tests {
     use super::{avx2, portable};
 
-    fn has_avx2() -> bool {
-        let has = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
-        if !has {
+    fn with_avx2(test: unsafe fn()) {
+        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+            unsafe { test() }
+        } else {
             eprintln!("skipped: this processor has no AVX2");
         }
-        has
     }
 
     #[test]
     fn conversions_of_f16_agree() {
-        let canonical = |number: f32| if number.is_nan() { u32::MAX } else { number.to_bits() };
-        for half in (0..=0xffff).take_while(|_| has_avx2()) {
-            unsafe {
+        #[target_feature(enable = "avx2")]
+        unsafe fn test() {
+            let canonical = |number: f32| if number.is_nan() { u32::MAX } else { number.to_bits() };
+            for half in 0..=0xffff {
                 let number = avx2::lanes_f32(avx2::from_half(avx2::splat_u32(half)))[0];
                 assert_eq!(canonical(portable::lanes_f32(portable::from_half(portable::splat_u32(half)))[0]), canonical(number));
-                // Around the tie between this f16 and the next, whose place differs for subnormals.
-                let step = (number.abs() / 1024.0).max(0.5f32.powi(24));
+                // Around the tie between this f16 and its neighbour.
+                let step = f32::from_bits(number.to_bits() & f32::INFINITY.to_bits()).max(0.5f32.powi(14)) / 1024.0;
                 for near in [0.0, 0.49, 0.5, 0.51].map(|share| number + share * step).into_iter().filter(|it| !it.is_nan()) {
                     let ours = portable::lanes_u32(portable::to_half(portable::splat_f32(near)))[0];
                     assert_eq!(ours, avx2::lanes_u32(avx2::to_half(avx2::splat_f32(near)))[0], "{near}");
                 }
             }
         }
+        with_avx2(test);
     }
 
     #[test]
     fn division_through_floats_is_exact() {
-        let edges = [1, 2, 3, 641, 65_535, 65_537, 6_700_417, (1 << 31) - 1, 1 << 31, u32::MAX - 1, u32::MAX];
-        for (a, b) in edges.into_iter().flat_map(|a| edges.map(|b| (a, b))).take_while(|_| has_avx2()) {
-            let quotients = unsafe { avx2::lanes_u32(avx2::div_u32(avx2::splat_u32(a), avx2::splat_u32(b))) };
-            assert_eq!(quotients, [a / b; avx2::LANES]);
+        #[target_feature(enable = "avx2")]
+        unsafe fn test() {
+            let edges = [1, 2, 3, 641, 65_535, 65_537, 6_700_417, (1 << 31) - 1, 1 << 31, u32::MAX - 1, u32::MAX];
+            for (a, b) in edges.into_iter().flat_map(|a| edges.map(|b| (a, b))) {
+                assert_eq!(avx2::lanes_u32(avx2::div_u32(avx2::splat_u32(a), avx2::splat_u32(b))), [a / b; avx2::LANES]);
+            }
         }
+        with_avx2(test);
     }
 }

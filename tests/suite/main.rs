@@ -4,11 +4,13 @@ mod accuracy;
 mod bindings;
 mod devices;
 mod exports;
+mod fence;
 mod graphics;
 #[cfg(unix)]
 mod hostile;
 mod interop;
 mod names;
+mod paths;
 mod refuse;
 mod run;
 mod rust;

@@ -137,9 +137,9 @@ fn division_by_a_constant_is_exact() {
 
 #[test]
 fn a_kernel_that_inlines_without_bound_is_refused() {
-    let doubling = (1..40).map(|level| format!("fn f{level}(x: f32) -> f32 {{ return f{0}(f{0}(x)); }}", level - 1));
+    let doubling = (1..40).map(|level| format!("fn g{level}(x: f32) -> f32 {{ return g{0}(g{0}(x)); }}", level - 1));
     let functions: String = doubling.collect();
-    let source = format!("fn f0(x: f32) -> f32 {{ return x * x; }} {functions} {HEADER} {{ dst[0] = f39(src[0]); }}");
+    let source = format!("fn g0(x: f32) -> f32 {{ return x * x; }} {functions} {HEADER} {{ dst[0] = g39(src[0]); }}");
     let error = try_lower(&source).unwrap_err();
     assert!(error.message.contains("more than 200000 operations") && error.span().is_known(), "{error:?}");
 }
