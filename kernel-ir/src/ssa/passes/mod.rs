@@ -13,5 +13,5 @@ pub(super) use self::expand::{Expansion, expand};
 pub(super) use self::fuse::{fuse, unfuse_sums};
 pub(super) use self::predicate::predicate;
 pub(super) use self::promote::promote;
-pub(super) use self::unroll::{can_unroll, unroll, unroll_partly};
+pub(super) use self::unroll::{Checks, can_unroll, unroll, unroll_partly};
 pub(super) use self::zero::zero_workgroup_memory;

@@ -5,7 +5,9 @@ use rustc_hash::FxHashMap;
 use crate::ssa::analysis::{Counter, carried_range, cost};
 use crate::ssa::builder::Builder;
 use crate::ssa::rewrite::{Copier, Mapping, Rewrite, types_of};
-use crate::ssa::{Block, Carried, Kernel, Loop, Range, Space, Statement, Value, constant, contains};
+use crate::ssa::{
+    Access, Binary, Block, Carried, Kernel, Loop, Op, Range, Space, Statement, Value, constant, contains,
+};
 
 /// The size up to which a loop is unrolled.
 const BUDGET: u32 = 400;
@@ -111,19 +113,29 @@ impl Rewrite for Unroller<'_> {
     }
 }
 
+/// Where the checks of a batch of turns are made.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::ssa) enum Checks {
+    InTheirTurns,
+    /// If the loop only reads. No branch then keeps one turn's loads from being issued with another's.
+    AfterTheBatch,
+}
+
 /// Makes the counted loops that `turns` names take that many turns at a time, and any last ones singly.
 ///
 /// The indices of neighbouring turns then differ by constants.
 pub(in crate::ssa) fn unroll_partly(
     builder: &mut Builder,
     body: &[Statement],
+    checks: Checks,
     turns: impl Fn(&Kernel, &Loop) -> u32,
 ) -> Block {
-    PartUnroller { copier: Copier::new(builder), turns }.rewrite(body)
+    PartUnroller { copier: Copier::new(builder), checks, turns }.rewrite(body)
 }
 
 struct PartUnroller<'a, F> {
     copier: Copier<'a>,
+    checks: Checks,
     turns: F,
 }
 
@@ -168,9 +180,20 @@ impl<F: Fn(&Kernel, &Loop) -> u32> PartUnroller<'_, F> {
             (open.parameters[..repeat.carried.len()].to_vec(), open.parameters[repeat.carried.len()]);
         let (done, types) = (b.equal(left, 0), types_of(b, &values));
         b.exit(done, values.clone());
+        let only_reads = repeat.body.iter().all(|statement| match statement {
+            Statement::Let(value) => !matches!(b[*value].op, Op::Atomic(..)),
+            other => matches!(other, Statement::Check(..) | Statement::Exit(..)),
+        });
+        let mut due = Vec::new();
         for _ in 0..turns {
-            values = turn(self, repeat, &values, &repeat.body);
+            values = if only_reads && self.checks == Checks::AfterTheBatch {
+                let passed = self.copier.builder.truth(true);
+                turn(&mut LateChecks { copier: &mut self.copier, passed, due: &mut due }, repeat, &values, &repeat.body)
+            } else {
+                turn(self, repeat, &values, &repeat.body)
+            };
         }
+        due.into_iter().for_each(|(ok, site)| self.copier.builder.check(ok, site));
         values.push(self.copier.builder.sub(left, 1));
         let reached = self.copier.builder.close_loop(open, &values, &types);
 
@@ -182,6 +205,37 @@ impl<F: Fn(&Kernel, &Loop) -> u32> PartUnroller<'_, F> {
         match Counter::of(self.copier.builder, &rest) {
             Some(counter) if turns > LEAST_BATCH => self.in_batches(&rest, counter, step, turns / 2),
             _ => self.copy_loop(&rest),
+        }
+    }
+}
+
+/// Copies one turn without its checks, which guard the loads after them instead.
+struct LateChecks<'a, 'b> {
+    copier: &'a mut Copier<'b>,
+    /// Whether all of the turn's checks so far hold.
+    passed: Value,
+    due: &'a mut Vec<(Value, u32)>,
+}
+
+impl Rewrite for LateChecks<'_, '_> {
+    fn parts(&mut self) -> (&mut Builder, &mut Mapping) {
+        self.copier.parts()
+    }
+
+    fn statement(&mut self, statement: &Statement) {
+        match *statement {
+            Statement::Check(ok, site) => {
+                let ok = self.get(ok);
+                self.passed = self.copier.builder.binary(Binary::And, self.passed, ok);
+                self.due.push((ok, site));
+            }
+            Statement::Let(old) if let Op::Load(access) = self.copier.operation(old) => {
+                let b = &mut *self.copier.builder;
+                let guard = b.binary(Binary::And, self.passed, access.guard);
+                let new = b.load(b[old].ty, Access { guard, ..access });
+                self.set(old, new);
+            }
+            _ => self.copy(statement),
         }
     }
 }

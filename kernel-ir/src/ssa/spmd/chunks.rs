@@ -11,7 +11,7 @@ use super::version::version_loops;
 use super::widen::{Home, Inputs, Widener};
 use crate::ssa::analysis::{Sources, Variance};
 use crate::ssa::builder::Builder;
-use crate::ssa::passes::{unfuse_sums, unroll_partly};
+use crate::ssa::passes::{Checks, unfuse_sums, unroll_partly};
 use crate::ssa::{Block, Builtin, Kernel, Loop, MemoryId, Space, Statement, Value, Variances, contains};
 
 /// Code with no barrier, for one vector.
@@ -147,7 +147,7 @@ impl Walk<'_> {
         let variances = variances(b, self.layout, self.region, &body);
         let turns = |kernel: &Kernel, repeat: &Loop| turns_at_a_time(kernel, repeat, &variances);
         let unrolls = contains(&body, &|it| matches!(it, Statement::Loop(repeat) if turns(b, repeat) > 1));
-        Some((speculation.test, if unrolls { unroll_partly(b, &body, turns) } else { body }))
+        Some((speculation.test, if unrolls { unroll_partly(b, &body, Checks::InTheirTurns, turns) } else { body }))
     }
 
     fn by_units(&self, b: &mut Builder, tile: Tile, [x, y, z]: [Value; 3]) {

@@ -7,7 +7,7 @@ use super::widen::{Home, Inputs, Widener};
 use crate::FloatMode;
 use crate::ssa::analysis::{Counter, Sources, cost};
 use crate::ssa::builder::Builder;
-use crate::ssa::passes::{Expansion, expand, predicate, unroll_partly};
+use crate::ssa::passes::{Checks, Expansion, expand, predicate, unroll_partly};
 use crate::ssa::rewrite::{Copier, Rewrite};
 use crate::ssa::{
     Atomic, Block, Builtin, Kernel, Loop, MemoryId, Op, Pipeline, SUBGROUP_SIZE, Space, Statement, Value, Variances,
@@ -75,7 +75,7 @@ fn prepare(kernel: &Kernel, tile: Tile, is_stencil: bool) -> Coarsened {
         wants_registers = tile == Tile::ONE
             && any_loop(&|repeat| turns_at_a_time(&pipeline.builder, repeat) >= 8)
             && !any_loop(&|repeat| repeat.carried.len() > LIGHT_CARRIED);
-        pipeline.run(|builder, body| unroll_partly(builder, body, turns_at_a_time));
+        pipeline.run(|builder, body| unroll_partly(builder, body, Checks::AfterTheBatch, turns_at_a_time));
     }
     pipeline.run(|builder, body| expand(builder, body, Expansion::Division));
     Coarsened { kernel: pipeline.finish(), block, wants_registers }
