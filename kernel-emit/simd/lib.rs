@@ -36,10 +36,15 @@ mod tests {
             let canonical = |number: f32| if number.is_nan() { u32::MAX } else { number.to_bits() };
             for half in 0..=0xffff {
                 let number = avx2::lanes_f32(avx2::from_half(avx2::splat_u32(half)))[0];
-                assert_eq!(canonical(portable::lanes_f32(portable::from_half(portable::splat_u32(half)))[0]), canonical(number));
+                assert_eq!(
+                    canonical(portable::lanes_f32(portable::from_half(portable::splat_u32(half)))[0]),
+                    canonical(number)
+                );
                 // Around the tie between this f16 and its neighbour.
                 let step = f32::from_bits(number.to_bits() & f32::INFINITY.to_bits()).max(0.5f32.powi(14)) / 1024.0;
-                for near in [0.0, 0.49, 0.5, 0.51].map(|share| number + share * step).into_iter().filter(|it| !it.is_nan()) {
+                for near in
+                    [0.0, 0.49, 0.5, 0.51].map(|share| number + share * step).into_iter().filter(|it| !it.is_nan())
+                {
                     let ours = portable::lanes_u32(portable::to_half(portable::splat_f32(near)))[0];
                     assert_eq!(ours, avx2::lanes_u32(avx2::to_half(avx2::splat_f32(near)))[0], "{near}");
                 }
@@ -54,7 +59,10 @@ mod tests {
         unsafe fn test() {
             let edges = [1, 2, 3, 641, 65_535, 65_537, 6_700_417, (1 << 31) - 1, 1 << 31, u32::MAX - 1, u32::MAX];
             for (a, b) in edges.into_iter().flat_map(|a| edges.map(|b| (a, b))) {
-                assert_eq!(avx2::lanes_u32(avx2::div_u32(avx2::splat_u32(a), avx2::splat_u32(b))), [a / b; avx2::LANES]);
+                assert_eq!(
+                    avx2::lanes_u32(avx2::div_u32(avx2::splat_u32(a), avx2::splat_u32(b))),
+                    [a / b; avx2::LANES]
+                );
             }
         }
         with_avx2(test);

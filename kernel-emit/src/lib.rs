@@ -7,6 +7,8 @@
 pub mod bindings;
 pub mod cpu;
 mod lines;
+#[cfg(feature = "onnx")]
+pub mod onnx;
 #[cfg(feature = "opencl")]
 pub mod opencl;
 pub mod ptx;

@@ -13,6 +13,7 @@ pub mod print;
 pub mod rust;
 mod specialize;
 pub mod ssa;
+pub mod tensor;
 mod validate;
 pub mod wgsl;
 

@@ -41,7 +41,9 @@ mod linux {
             let offset = USED.fetch_add(size + PAGE, Relaxed);
             let pages = (START.load(Relaxed) + offset) as *mut u8;
             // SAFETY: the pages lie in the arena, and belong to nothing else.
-            if offset + size >= ARENA || unsafe { libc::mprotect(pages.cast(), size, libc::PROT_READ | libc::PROT_WRITE) } != 0 {
+            if offset + size >= ARENA
+                || unsafe { libc::mprotect(pages.cast(), size, libc::PROT_READ | libc::PROT_WRITE) } != 0
+            {
                 return std::ptr::null_mut();
             }
             pages.wrapping_add(if at_end { size - layout.size() } else { 0 })

@@ -41,7 +41,9 @@ const PATHS: [Path; 8] = [
         threads: FLAT,
         model: |shape, src, dst| {
             for (x, y) in cells(shape) {
-                dst((shape.height - 1 - y) * shape.width + x, &|_| sum([y * shape.width + x, y, x + 3].into_iter().map(src)));
+                dst((shape.height - 1 - y) * shape.width + x, &|_| {
+                    sum([y * shape.width + x, y, x + 3].into_iter().map(src))
+                });
             }
         },
     },
@@ -100,7 +102,9 @@ const PATHS: [Path; 8] = [
     Path {
         kernel: Tally::KERNEL,
         threads: FLAT,
-        model: |shape, src, dst| (0..shape.width * shape.height).for_each(|id| dst(src(id) >> 26, &|old| old.wrapping_add(id))),
+        model: |shape, src, dst| {
+            (0..shape.width * shape.height).for_each(|id| dst(src(id) >> 26, &|old| old.wrapping_add(id)))
+        },
     },
 ];
 
@@ -126,11 +130,17 @@ fn check(shape: Shape, src_length: u32, dst_length: u32) {
     for path in &PATHS {
         let mut expected = before.clone();
         let load = |at: u32| src.get(at as usize).copied().unwrap_or(0);
-        (path.model)(shape, &load, &mut |at, update| expected.get_mut(at as usize).into_iter().for_each(|it| *it = update(*it)));
+        (path.model)(shape, &load, &mut |at, update| {
+            expected.get_mut(at as usize).into_iter().for_each(|it| *it = update(*it))
+        });
         for device in native_devices() {
             let actual = launch(device, path.kernel, Grid::threads((path.threads)(shape)), shape, &src, &before);
             let wrong = (0..expected.len()).find(|&at| actual[at] != expected[at]);
-            assert_eq!(wrong, None, "{} on {device}: {shape:?}, lengths {src_length} and {dst_length}", path.kernel.name);
+            assert_eq!(
+                wrong, None,
+                "{} on {device}: {shape:?}, lengths {src_length} and {dst_length}",
+                path.kernel.name
+            );
         }
     }
 }
@@ -147,7 +157,9 @@ fn every_path_computes_the_same() {
 fn short_buffers_give_zeros_and_drop_stores() {
     for (width, height) in [(64, 64), (301, 70)] {
         let count = width * height;
-        for (src_length, dst_length) in [(count - 1, count), (count, count - 1), (count / 2 + 3, count / 3), (1, 1), (0, 40), (40, 0)] {
+        for (src_length, dst_length) in
+            [(count - 1, count), (count, count - 1), (count / 2 + 3, count / 3), (1, 1), (0, 40), (40, 0)]
+        {
             check(Shape { width, height }, src_length, dst_length);
         }
     }

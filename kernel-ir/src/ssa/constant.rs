@@ -18,7 +18,7 @@ fn signed(ty: Type, bits: u64) -> i64 {
     if ty == Type::I32 { (bits as i32).into() } else { bits as i64 }
 }
 
-pub(super) fn unary(op: Unary, from: Type, to: Type, a: u64) -> Option<u64> {
+pub(crate) fn unary(op: Unary, from: Type, to: Type, a: u64) -> Option<u64> {
     let sign = 1 << (from.bits() - 1);
     let rounded = |round: fn(f64) -> f64| float_bits(to, round(float(from, a)));
     let bits = match op {
@@ -50,7 +50,7 @@ pub(super) fn unary(op: Unary, from: Type, to: Type, a: u64) -> Option<u64> {
     Some(bits & to.all_ones())
 }
 
-pub(super) fn binary(op: Binary, ty: Type, a: u64, b: u64) -> Option<u64> {
+pub(crate) fn binary(op: Binary, ty: Type, a: u64, b: u64) -> Option<u64> {
     if ty.is_float() {
         return float_binary(op, ty, float(ty, a), float(ty, b));
     }
@@ -101,7 +101,7 @@ fn float_binary(op: Binary, ty: Type, a: f64, b: f64) -> Option<u64> {
     Some(float_bits(ty, if number.is_nan() { f64::NAN } else { number }))
 }
 
-pub(super) fn mul_add(ty: Type, a: u64, b: u64, c: u64) -> u64 {
+pub(crate) fn mul_add(ty: Type, a: u64, b: u64, c: u64) -> u64 {
     if ty == Type::F32 {
         f32::from_bits(a as u32).mul_add(f32::from_bits(b as u32), f32::from_bits(c as u32)).to_bits().into()
     } else {

@@ -2,6 +2,8 @@
 
 use std::ops::Index;
 
+use kernel_source::Span;
+
 use super::{Access, Binary, Op, Range, Type};
 use crate::FloatMode;
 
@@ -39,6 +41,8 @@ pub struct Definition {
     pub op: Op,
     /// The numbers that it can be, if it is an `I32` or a `Bool`.
     pub range: Range,
+    /// Where the source asks for it.
+    pub span: Span,
 }
 
 /// Who owns a memory.

@@ -14,7 +14,7 @@
 
 mod analysis;
 mod builder;
-mod constant;
+pub(crate) mod constant;
 mod display;
 mod kernel;
 mod lower;
@@ -30,11 +30,13 @@ mod verify;
 
 use kernel_source::{Diagnostic, Span};
 
+pub(crate) use self::analysis::Counter;
 pub use self::analysis::{Cluster, Clusters, Shape, Variances, work_per_invocation};
 use self::builder::Builder;
 pub use self::kernel::*;
 pub use self::op::*;
 pub use self::range::Range;
+pub(crate) use self::spmd::is_global_x;
 pub use self::spmd::{Coarsened, Effort, Machine, Vectorized, coarsen, one_per_thread, vectorize};
 pub use self::verify::verify;
 use crate::{FloatMode, Module};

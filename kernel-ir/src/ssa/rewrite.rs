@@ -100,6 +100,10 @@ pub(super) trait Rewrite: Sized {
 
     fn statements(&mut self, block: &[Statement]) {
         for statement in block {
+            if let Statement::Let(old) = *statement {
+                let builder = self.builder();
+                builder.span = builder[old].span;
+            }
             self.statement(statement);
         }
     }

@@ -6,18 +6,18 @@ use crate::ssa::{Binary, Carried, Kernel, Loop, Op, Range, Statement, Type, Unar
 
 /// A loop that begins by leaving unless `counter < bound` (or `<=`), and adds a fixed step in each turn.
 #[derive(Clone, Copy)]
-pub(in crate::ssa) struct Counter {
-    pub(in crate::ssa) carried: Carried,
-    pub(in crate::ssa) step: Value,
-    pub(in crate::ssa) bound: Value,
-    pub(in crate::ssa) signed: bool,
-    pub(in crate::ssa) inclusive: bool,
+pub(crate) struct Counter {
+    pub(crate) carried: Carried,
+    pub(crate) step: Value,
+    pub(crate) bound: Value,
+    pub(crate) signed: bool,
+    pub(crate) inclusive: bool,
     /// Where the test stands in the body. Only `Let`s come before it.
-    pub(in crate::ssa) position: usize,
+    pub(crate) position: usize,
 }
 
 impl Counter {
-    pub(in crate::ssa) fn of(kernel: &Kernel, repeat: &Loop) -> Option<Self> {
+    pub(crate) fn of(kernel: &Kernel, repeat: &Loop) -> Option<Self> {
         let position = repeat.body.iter().position(|statement| !matches!(statement, Statement::Let(_)))?;
         let Statement::Exit(condition, _) = repeat.body[position] else { return None };
         let (test, inclusive) = match kernel[condition].op {

@@ -7,6 +7,7 @@ mod variance;
 
 pub use self::cluster::{Cluster, Clusters};
 pub use self::cost::work_per_invocation;
-pub(super) use self::counter::{Counter, carried_range, step_of};
+pub(crate) use self::counter::Counter;
+pub(super) use self::counter::{carried_range, step_of};
 pub use self::variance::{Shape, Variances};
 pub(super) use self::variance::{Sources, Variance};

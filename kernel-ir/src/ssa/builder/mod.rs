@@ -10,6 +10,7 @@ mod shorthand;
 
 use std::ops::Deref;
 
+use kernel_source::Span;
 use rustc_hash::FxHashMap;
 
 pub(super) use self::control::{Builds, branch};
@@ -40,6 +41,8 @@ pub(super) struct Builder {
     /// When every memory may last have changed.
     common_version: u32,
     clock: u32,
+    /// The place in the source that new values stand for.
+    pub(super) span: Span,
 }
 
 impl Deref for Builder {
@@ -61,7 +64,19 @@ impl Builder {
             }
         }
         let (depths, versions) = (vec![0; kernel.values.len()], vec![0; kernel.memories.len()]);
-        (Self { kernel, frames: Vec::new(), computed, depths, versions, common_version: 0, clock: 0 }, body)
+        (
+            Self {
+                kernel,
+                frames: Vec::new(),
+                computed,
+                depths,
+                versions,
+                common_version: 0,
+                clock: 0,
+                span: Span::default(),
+            },
+            body,
+        )
     }
 
     pub(super) fn finish(self, body: Block) -> Kernel {
@@ -106,7 +121,7 @@ impl Builder {
 
     fn define(&mut self, ty: Type, op: Op, range: Range) -> Value {
         let range = if ty == Type::Bool && range == Range::FULL { Range::between(0, 1) } else { range };
-        self.kernel.values.push(Definition { ty, op, range });
+        self.kernel.values.push(Definition { ty, op, range, span: self.span });
         self.depths.push(if op.floats() { 0 } else { self.frames.len() as u32 });
         Value(self.depths.len() as u32 - 1)
     }

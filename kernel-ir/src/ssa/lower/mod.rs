@@ -13,7 +13,7 @@ mod subgroup;
 
 use std::rc::Rc;
 
-use kernel_source::{Diagnostic, Span};
+use kernel_source::Diagnostic;
 use naga::valid::FunctionInfo;
 use naga::{AddressSpace, Binding, BuiltIn, Expression, Function, Handle, TypeInner};
 use rustc_hash::FxHashMap;
@@ -65,8 +65,6 @@ struct Lowerer<'m> {
     globals: Vec<Option<Place>>,
     constants: FxHashMap<Handle<Expression>, Rc<[Value]>>,
     tables: FxHashMap<(Rc<[Value]>, Vec<place::Leaf>), Place>,
-    /// The source of what is being lowered.
-    span: Span,
     /// The work so far, which counts what folds away too.
     operations: usize,
 }
@@ -103,11 +101,11 @@ pub(super) fn entry_point(module: &Module, entry: usize, float: FloatMode) -> Re
         globals,
         constants: FxHashMap::default(),
         tables: FxHashMap::default(),
-        span: point.function.body.span_iter().next().map(|(_, span)| span_of(*span)).unwrap_or_default(),
         operations: 0,
     };
+    lowerer.builder.span = point.function.body.span_iter().next().map(|(_, span)| span_of(*span)).unwrap_or_default();
     if point.stage != naga::ShaderStage::Compute {
-        return Err(Diagnostic::error(lowerer.span, "graphics stages need a graphics API"));
+        return Err(Diagnostic::error(lowerer.builder.span, "graphics stages need a graphics API"));
     }
     lowerer.builder.open();
     lowerer.declare_globals(info)?;
@@ -121,7 +119,7 @@ pub(super) fn entry_point(module: &Module, entry: usize, float: FloatMode) -> Re
 
 impl<'m> Lowerer<'m> {
     fn unsupported(&self, what: &str) -> Diagnostic {
-        Diagnostic::error(self.span, format!("{what} cannot be compiled to native code"))
+        Diagnostic::error(self.builder.span, format!("{what} cannot be compiled to native code"))
     }
 
     fn inner(&self, ty: Handle<naga::Type>) -> &'m TypeInner {
@@ -138,7 +136,7 @@ impl<'m> Lowerer<'m> {
         } else {
             return Ok(());
         };
-        Err(Diagnostic::error(self.span, format!("the kernel {excess} once its calls are inlined"))
+        Err(Diagnostic::error(self.builder.span, format!("the kernel {excess} once its calls are inlined"))
             .help("use loops for repeated calls and for copies of large arrays, or split the kernel"))
     }
 
@@ -147,7 +145,7 @@ impl<'m> Lowerer<'m> {
             if uses[global].is_empty() || variable.binding.is_some() {
                 continue;
             }
-            self.span = span_of(self.module.global_variables.get_span(global));
+            self.builder.span = span_of(self.module.global_variables.get_span(global));
             let place = match variable.space {
                 AddressSpace::WorkGroup => self.declare(Space::Workgroup, self.inner(variable.ty))?,
                 AddressSpace::Private => {

@@ -124,7 +124,7 @@ impl Lowerer<'_> {
             let memory = self.builder.add_memory(space.clone(), cell, count);
             if space == Space::Private && self.builder[memory].bytes > MAX_PRIVATE_BYTES {
                 let message = format!("a variable of one invocation may take at most {MAX_PRIVATE_BYTES} bytes");
-                return Err(Diagnostic::error(self.span, message).help("keep the data in a storage buffer"));
+                return Err(Diagnostic::error(self.builder.span, message).help("keep the data in a storage buffer"));
             }
         }
         Ok(Place::buffer(first))

@@ -55,7 +55,7 @@ impl<'m> Lowerer<'m> {
 
     pub(super) fn locate(&mut self, span: naga::Span) {
         if span.is_defined() {
-            self.span = span_of(span);
+            self.builder.span = span_of(span);
         }
     }
 

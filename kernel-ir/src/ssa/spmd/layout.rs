@@ -83,7 +83,7 @@ impl Layout {
 }
 
 /// Whether a value is the invocation's position in the whole grid along x.
-pub(super) fn is_global_x(kernel: &Kernel, value: Value) -> bool {
+pub(crate) fn is_global_x(kernel: &Kernel, value: Value) -> bool {
     let is = |value: Value, builtin| kernel[value].op == Op::Builtin(builtin);
     let is_start = |value: Value| {
         matches!(kernel[value].op, Op::Binary(Binary::Mul, group, size)

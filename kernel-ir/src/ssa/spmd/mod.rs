@@ -17,6 +17,7 @@ mod version;
 mod widen;
 
 pub use self::coarsen::{Coarsened, coarsen, one_per_thread};
+pub(crate) use self::layout::is_global_x;
 use super::passes::{Expansion, expand};
 use super::{Kernel, Pipeline};
 
