@@ -86,7 +86,9 @@ fn host_type(lowerer: &mut Lowerer<'_>, ty: &Ty, space: Space) -> Result<Type> {
         }
         Ty::Of(Head::Adt(adt), _) if !adt.is_enum && adt.variants[0].fields.is_empty() => "it needs a field",
         Ty::Of(Head::Array, _) if ty.len() == Some(0) => "it needs an element",
-        Ty::Of(Head::Never | Head::Text, _) => "use numbers, vectors, arrays and your own structs",
+        Ty::Of(Head::Never | Head::Text, _) | Ty::Var(_) | Ty::Const(_) => {
+            "use numbers, vectors, arrays and your own structs"
+        }
         _ => "",
     };
     if !help.is_empty() {

@@ -18,7 +18,9 @@ impl Checker<'_> {
     /// Checks an expression. `expected` is the type that the caller will coerce it to.
     pub(super) fn expr(&mut self, expr: &syn::Expr, expected: Option<&Ty>) -> Result<Expr> {
         let span = self.origin.of_expr(expr);
+        let outer = std::mem::replace(&mut self.span, span);
         let checked = self.dispatch(expr, expected, span)?;
+        self.span = outer;
         if self.table.is_too_large(&checked.ty) {
             return Err(super::too_large(span));
         }

@@ -324,7 +324,7 @@ impl Checker<'_> {
             return Ok(qualifier.ty);
         }
         let (result, failure) = (self.fresh(), format!("`{{self}}` has no type `{name}`"));
-        let (self_ty, inputs) = (qualifier.ty, Vec::new());
+        let (self_ty, inputs, span) = (qualifier.ty, Vec::new(), if span.is_known() { span } else { self.span });
         let choice = Choice { candidates, self_ty, inputs, result: result.clone(), call: None, span, failure };
         self.oblige(Obligation::Choice(choice))?;
         Ok(result)

@@ -51,6 +51,8 @@ struct Checker<'a> {
     diverges: bool,
     /// Inside `each!`, the number of components.
     components: Option<Ty>,
+    /// The innermost expression, which stands for a place in the library that it led to.
+    span: Span,
     /// The aliases expanded so far.
     aliases: usize,
 }
@@ -127,9 +129,11 @@ pub(super) fn field_types(program: &Program<'_>, adt: &Adt, args: &[Ty]) -> Resu
     let fields = adt.variants.iter().flat_map(|variant| &variant.fields);
     let field_type = |field| {
         let ty = checker.field_type(adt, args, field)?;
-        checker.require_sized(&ty, program.origin(adt.scope).of(&field.ty))?;
+        let span = program.origin(adt.scope).of(&field.ty);
+        checker.require_sized(&ty, span)?;
         checker.settle()?;
-        Ok(checker.table.resolve(&ty))
+        let ty = checker.table.resolve(&ty);
+        if ty.is_concrete() || !args.iter().all(Ty::is_concrete) { Ok(ty) } else { Err(unknown_type(span)) }
     };
     fields.map(field_type).collect()
 }
@@ -189,6 +193,7 @@ impl<'a> Checker<'a> {
             late: Vec::new(),
             diverges: false,
             components: None,
+            span: Span::default(),
             aliases: 0,
         }
     }
