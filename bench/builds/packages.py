@@ -158,7 +158,9 @@ class Package:
 
 def build_script(generator: Generator) -> str:
     """The path of a generator's build script, as Cargo's dev profile builds it."""
-    folder = Package(generator, 2).folder
+    folder = WORK / f"{generator.name}-script"
+    write_package(folder, generator, generator.script, generator.runtime, "")
+    write(folder / "kernels/k0000.wgsl", kernel(0))
     variables = {**os.environ, "RUSTC_WRAPPER": "", "CARGO_TARGET_DIR": str(WORK / "target")}
     output = subprocess.check_output(["cargo", "check", "--quiet", "--message-format=json"], cwd=folder, env=variables)
     messages = [json.loads(line) for line in output.splitlines()]
