@@ -2,6 +2,7 @@
 
 use kernel_rt::{Device, Error, ErrorKind, Filter, Grid, Sampler, TexelFormat, Wrap, f16};
 use tests::kernels::devices::basic::{Advance, CountTurns, List, LookUp, Measure};
+use tests::kernels::devices::fault::Search;
 use tests::kernels::devices::grid::Visit;
 use tests::kernels::devices::image::{Pick, Turn};
 use tests::kernels::devices::shared_struct::{Item, Reverse};
@@ -206,6 +207,25 @@ fn samplers_filter_and_wrap() {
         }
         Ok(())
     });
+}
+
+#[test]
+fn a_fault_in_a_sequence_is_reported_once() {
+    // A fault goes to whichever thread waits next, so other tests may not share these devices.
+    let test = |device: Device| {
+        let (mut values, mut found) = (device.upload(&[1, 0, 0, 5])?, device.zeroed(4)?);
+        let mut recording = device.record();
+        Search { values: &values, found: &mut found }.record(&mut recording, Grid::groups(1))?;
+        let mut sequence = recording.finish()?;
+        let error = sequence.run().and_then(|()| device.wait()).unwrap_err();
+        assert_eq!((error.kind(), error.site().map(|site| site.line)), (ErrorKind::Fault, Some(8)));
+        values.write(&[1, 0, 5, 0])?;
+        found.write(&[0; 4])?;
+        sequence.run()?;
+        assert_eq!(found.to_vec()?, [1, 1, 3, 3]);
+        Ok::<_, Error>(())
+    };
+    ["cpu", "wgpu", "cuda"].into_iter().flat_map(Device::named).try_for_each(test).unwrap();
 }
 
 #[test]

@@ -26,7 +26,7 @@ targets = ["cpu", "ptx", "spirv", "wgsl"]
 "#;
 
 /// The folder into which Cargo unpacks a published crate.
-fn fetch(name: &str, version: &str) -> Option<PathBuf> {
+pub(crate) fn fetch(name: &str, version: &str) -> Option<PathBuf> {
     let home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")))?;
     let find = || {
         let registries = fs::read_dir(home.join("registry/src")).ok()?.flatten();

@@ -5,6 +5,7 @@ mod check;
 mod corpus;
 mod errors;
 mod packages;
+mod pipelines;
 mod run;
 
 use std::collections::BTreeMap;

@@ -10,7 +10,7 @@ use std::{env, fs};
 use kernel_build::{Project, Target};
 use kernel_emit::shader;
 use kernel_ir::interface::Capability;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 const FOLDERS: [&str; 3] = ["cases/run", "cases/names", "kernels"];
 
@@ -168,6 +168,37 @@ fn script(interpreter: &str, name: &str) -> Option<Command> {
 fn opencl_runs_on_an_opencl_driver() {
     if let Some(mut host) = script("python3", "hosts/opencl.py") {
         succeed(host.args(cases("opencl").into_iter().flat_map(<[PathBuf; 2]>::from)));
+    }
+}
+
+#[test]
+fn a_fault_on_opencl_leaves_no_barrier_waiting() {
+    let Some(mut host) = script("python3", "hosts/opencl.py") else { return };
+    let folder = tempfile::tempdir().unwrap();
+    let launch = |values: [u32; 4]| json!({ "values": { "words": values }, "found": { "words": [0, 0, 0, 0] } });
+    let launches = [
+        json!({ "workgroups": [1, 1, 1], "buffers": launch([2, 0, 5, 0]), "expect": { "found": [2, 2, 6, 6] } }),
+        json!({ "workgroups": [1, 1, 1], "buffers": launch([u32::MAX, 0, 0, 5]), "expect": {}, "fault": "index out of bounds" }),
+    ];
+    for (index, launch) in launches.iter().enumerate() {
+        let path = folder.path().join(index.to_string());
+        fs::write(&path, launch.to_string()).unwrap();
+        host.arg(path).arg(BUILT.0.join("kernels/opencl/devices/fault.search.spv.json"));
+    }
+    succeed(&mut host);
+}
+
+/// A barrier that orders too little still gives right results on most devices.
+#[test]
+fn a_rust_barrier_orders_both_kinds_of_memory_in_every_language() {
+    for (file, calls) in [
+        ("wgsl/devices/fault.search.wgsl", ["storageBarrier()", "workgroupBarrier()"]),
+        ("msl/devices/fault.search.metal", ["mem_flags::mem_device", "mem_flags::mem_threadgroup"]),
+        ("hlsl/devices/fault.search.hlsl", ["DeviceMemoryBarrierWithGroupSync()", "GroupMemoryBarrierWithGroupSync()"]),
+        ("glsl/devices/fault.search.comp", ["memoryBarrierBuffer()", "memoryBarrierShared()"]),
+    ] {
+        let text = fs::read_to_string(BUILT.0.join("kernels").join(file)).unwrap();
+        assert!(calls.iter().all(|call| text.contains(call)), "{text}");
     }
 }
 
