@@ -6,7 +6,6 @@ use anstream::{print, println};
 use kernel_build::steps::{self, Compiled, Job, Plan, Variant};
 use kernel_build::{Error, Project, Target};
 use kernel_emit::bindings::{Content, Kernel};
-use kernel_ir::ssa;
 use kernel_source::suggest;
 use rspirv::binary::Disassemble;
 
@@ -118,7 +117,10 @@ fn print_ir(job: &Job, plan: &Plan) -> Result<()> {
     for wanted in &plan.wanted {
         let module = &plan.lowerings[wanted.lowering].module;
         let special = job.specialize(module, wanted.entry, wanted.variant.unwrap_or(&Variant::default()))?;
-        println!("{}", ssa::lower(&special, 0, job.float_mode()).map_err(|error| job.error(&module.sources, error))?);
+        println!(
+            "{}",
+            steps::lower_natively(&special, job.float_mode()).map_err(|error| job.error(&module.sources, error))?
+        );
     }
     Ok(())
 }

@@ -45,7 +45,7 @@ pub use target::Target;
 #[cfg(feature = "compiler")]
 #[doc(hidden)]
 pub mod steps {
-    pub use crate::compile::{Compiled, Job, Plan, Wanted, describe, dynamic_library, modules};
+    pub use crate::compile::{Compiled, Job, Plan, Wanted, describe, dynamic_library, lower_natively, modules};
     pub use crate::config::{CONFIG_FILE, Config, Literal, Setting, Variant};
     pub use crate::files::resolve;
     pub use crate::folder::{Input, read_text};

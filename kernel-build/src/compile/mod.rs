@@ -22,6 +22,7 @@ pub use self::describe::describe;
 pub use self::emit::Compiled;
 pub(crate) use self::incremental::build;
 pub use self::job::{Job, Plan, Wanted};
+pub use self::writer::lower_natively;
 use crate::config::Variant;
 use crate::error::{Error, Result};
 use crate::files::Output;

@@ -55,7 +55,8 @@ impl Writer<'_> {
     }
 }
 
-fn lower_natively(module: &Module, float_mode: FloatMode) -> Result<ssa::Kernel, Diagnostic> {
+/// The SSA form of a specialised entry point, with buffers for its textures.
+pub fn lower_natively(module: &Module, float_mode: FloatMode) -> Result<ssa::Kernel, Diagnostic> {
     let entry = module.entry_point(0);
     if entry.stage != Stage::Compute || entry.capabilities.iter().all(|&(it, _)| it != Capability::Textures) {
         return ssa::lower(module, 0, float_mode);
