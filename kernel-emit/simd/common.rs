@@ -26,6 +26,9 @@ pub type Run = unsafe extern "C" fn(launch: *const Launch, scratch: *mut u8, fir
 pub struct Launch {
     pub bindings: *const Memory,
     pub groups: [u32; 3],
+    /// Waits for all workgroups, and says whether to go on. It takes `meeting`.
+    pub meet: unsafe extern "C" fn(*const core::ffi::c_void) -> bool,
+    pub meeting: *const core::ffi::c_void,
 }
 
 #[repr(C)]

@@ -6,6 +6,10 @@
 /// Starts the name of every intrinsic. Users' names may not start with it.
 pub const INTRINSIC_PREFIX: &str = "kernel_intrinsic_";
 
+/// The flags of a barrier at which the whole grid waits. naga has no such scope, and ignores the further bit.
+pub const GRID_BARRIER: naga::Barrier =
+    naga::Barrier::from_bits_retain(1 << 31).union(naga::Barrier::STORAGE).union(naga::Barrier::WORK_GROUP);
+
 /// What a function with a reserved name does.
 ///
 /// The narrow operations exist once per buffer: their buffer is the one global variable with a binding that the body

@@ -17,7 +17,7 @@ pub mod tensor;
 mod validate;
 pub mod wgsl;
 
-pub use intrinsic::{INTRINSIC_PREFIX, Intrinsic};
+pub use intrinsic::{GRID_BARRIER, INTRINSIC_PREFIX, Intrinsic};
 pub use kernel_source::Language;
 pub use module::{FloatMode, Module, Resource, span_of};
 pub use specialize::{SpecializeError, specialize};

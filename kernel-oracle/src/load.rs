@@ -31,6 +31,9 @@ pub(crate) fn module_of(kernel: &Kernel, overrides: &[(String, f64)]) -> Result<
     if !bindings.iter().map(|binding| &*binding.variable.name).eq(kernel.bindings.iter().map(|binding| binding.name)) {
         return Err(changed());
     }
+    if kernel.capabilities.contains(&Capability::GridSync) {
+        return Err(unsupported("the oracle runs one workgroup at a time, so it has no `grid_sync`".into()));
+    }
     match kernel.capabilities.contains(&Capability::Textures) {
         true => kernel_emit::shader::textures_as_buffers(&module, 0).map_err(describe),
         false => Ok(module),

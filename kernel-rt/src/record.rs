@@ -82,6 +82,8 @@ pub enum Capability {
     SubgroupBarrier,
     /// Textures and samplers.
     Textures,
+    /// Barriers for the whole grid.
+    GridSync,
 }
 
 /// A resource of an entry point.

@@ -28,6 +28,11 @@ pub mod name_cases {
     include!(concat!(env!("OUT_DIR"), "/cases/names/kernels.rs"));
 }
 
+/// The bindings of `grid-sync/`, which has only the targets that can wait for a grid.
+pub mod grid_sync {
+    include!(concat!(env!("OUT_DIR"), "/grid-sync/kernels.rs"));
+}
+
 /// The bindings of `host-types/`.
 pub mod host_types {
     include!(concat!(env!("OUT_DIR"), "/host-types/kernels.rs"));
@@ -35,7 +40,7 @@ pub mod host_types {
 
 /// The record of every kernel here.
 pub fn all_kernels() -> impl Iterator<Item = &'static Kernel> {
-    [kernels::ALL, run_cases::ALL, name_cases::ALL].into_iter().flatten().copied()
+    [kernels::ALL, run_cases::ALL, name_cases::ALL, grid_sync::ALL].into_iter().flatten().copied()
 }
 
 /// Every device that this machine has: each CPU form, wgpu, CUDA and the oracle.

@@ -6,6 +6,7 @@ mod devices;
 mod exports;
 mod fence;
 mod graphics;
+mod grid_sync;
 #[cfg(unix)]
 mod hostile;
 mod interop;

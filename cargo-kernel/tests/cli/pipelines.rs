@@ -27,7 +27,7 @@ fn main() -> Result<(), kernel_rt::Error> {
 
 fn skip(reason: &str) {
     assert!(env::var("CI").as_deref() != Ok("true"), "{reason}");
-    writeln!(std::io::stderr(), "skipped: {reason}").unwrap();
+    writeln!(std::io::stderr(), "skipped: {reason}").ok();
 }
 
 #[test]

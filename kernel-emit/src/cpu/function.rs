@@ -171,6 +171,9 @@ impl Writer<'_> {
         for (position, statement) in block.iter().enumerate() {
             match (clusters.at(position), statement) {
                 (Some(Some(cluster)), _) => self.cluster(cluster),
+                (_, Statement::Barrier(kernel_ir::ssa::Scope::Grid)) => {
+                    emit!(self, "if !((*launch).meet)((*launch).meeting) {{ return 0; }}")
+                }
                 (Some(None), _) | (_, Statement::Barrier(_)) => {}
                 (_, Statement::Let(value)) => self.define(*value),
                 (_, Statement::Store(access, value)) => self.store(*access, *value),

@@ -49,10 +49,11 @@ pub(super) fn write(entry: &str, code: &Coarsened, slots: &[Slot], parameter_byt
     kernel.floating_values(&kernel.body).into_iter().for_each(|value| writer.define_floating(value));
     writer.block(&kernel.body, None);
     emit!(writer, "ret;");
+    let call_off = if kernel.syncs_grid() { super::grid::CALL_OFF } else { "" };
     for site in std::mem::take(&mut writer.sites) {
         emit!(
             writer,
-            "$fault{site}:\nld.param.u64 %wide, [parameters];\nst.volatile.u32 [%wide], {};\nexit;",
+            "$fault{site}:\nld.param.u64 %wide, [parameters];\nst.volatile.u32 [%wide], {};\n{call_off}exit;",
             site + 1
         );
     }
@@ -150,6 +151,7 @@ impl Writer<'_> {
                     emit!(self, "@!%{ok} bra $fault{site};");
                 }
                 (_, Statement::Barrier(Scope::Workgroup)) => emit!(self, "bar.sync 0;"),
+                (_, Statement::Barrier(Scope::Grid)) => emit!(self, "call.uni grid_sync;"),
                 (_, Statement::Barrier(Scope::Subgroup)) => emit!(self, "bar.warp.sync {};", self.lanes),
                 (_, Statement::If(choice)) => self.choose(choice),
                 (_, Statement::Loop(repeat)) => self.repeat(repeat),

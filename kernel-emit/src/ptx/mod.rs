@@ -13,6 +13,7 @@
 //! faster on a grid that would otherwise leave the GPU short of threads.
 
 mod function;
+mod grid;
 mod memory;
 mod operation;
 
@@ -66,6 +67,9 @@ pub fn write(kernel: &Kernel) -> Artifact {
     let slots: Vec<_> = buffers.iter().map(place).collect();
     let (coarse, fine) = (ssa::coarsen(kernel), ssa::one_per_thread(kernel));
     let mut text = ".version 7.0\n.target sm_70\n.address_size 64\n".to_owned();
+    if kernel.syncs_grid() {
+        text += grid::DEFINITIONS;
+    }
     for (entry, code) in [ENTRY, FINE_ENTRY].into_iter().zip(coarse.iter().chain([&fine])) {
         text += &function::write(entry, code, &slots, parameter_bytes);
     }

@@ -18,7 +18,7 @@ pub(super) fn write(module: &Module, entry: usize) -> Result<Artifact, Diagnosti
     let count = slots.len() as u32;
     let constants = needs_constants(&legal).then(|| register(count));
     slots.extend(constants.map(|_| Slot { role: Role::GroupCount, group: 0, index: count, writable: false }));
-    let has_wide_atomics = module.entry_point(entry).capabilities.iter().any(|&(it, _)| it == Capability::AtomicInt64);
+    let has_wide_atomics = module.capabilities(entry).iter().any(|&(it, _)| it == Capability::AtomicInt64);
     let options = Options {
         shader_model: if has_wide_atomics { ShaderModel::V6_6 } else { ShaderModel::V6_2 },
         binding_map: (0..).zip(&legal.slots).map(|(index, slot)| (slot.place(), register(index))).collect(),

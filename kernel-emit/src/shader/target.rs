@@ -57,17 +57,21 @@ impl Target {
             Self::Hlsl => &[AtomicF32, SubgroupBarrier],
             Self::Glsl => &[F16, Int16, Int64, AtomicF32, AtomicInt64, SubgroupBarrier],
         };
-        !lacks.contains(&capability)
+        capability != Capability::GridSync && !lacks.contains(&capability)
     }
 
     pub(super) fn check(self, module: &Module, entry: usize) -> Result<(), Diagnostic> {
-        if matches!(self, Self::Wgsl | Self::Spirv) {
+        if matches!(self, Self::Wgsl | Self::Spirv) && module.language == kernel_ir::Language::Wgsl {
             return Ok(());
         }
-        match module.entry_point(entry).capabilities.into_iter().find(|&(capability, _)| !self.has(capability)) {
+        match module.capabilities(entry).into_iter().find(|&(capability, _)| !self.has(capability)) {
             None => Ok(()),
             Some((capability, span)) => {
-                Err(Diagnostic::error(span, format!("the target `{}` has no `{}`", self.name(), capability.name())))
+                let others = if capability == Capability::GridSync { ", which needs `cpu` or `ptx`" } else { "" };
+                Err(Diagnostic::error(
+                    span,
+                    format!("the target `{}` has no `{}`{others}", self.name(), capability.name()),
+                ))
             }
         }
     }

@@ -97,6 +97,9 @@ impl Needs<'_> {
             | Statement::SubgroupGather { .. }
             | Statement::SubgroupCollectiveOperation { .. }
             | Statement::SubgroupBallotFindBit { .. } => self.add(only(Capability::Subgroups), span),
+            Statement::ControlBarrier(barrier) if *barrier == crate::GRID_BARRIER => {
+                self.add(only(Capability::GridSync), span)
+            }
             Statement::ControlBarrier(barrier) if barrier.contains(Barrier::SUB_GROUP) => {
                 self.add(only(Capability::Subgroups) | only(Capability::SubgroupBarrier), span);
             }

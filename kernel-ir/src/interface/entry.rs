@@ -48,11 +48,13 @@ pub enum Capability {
     SubgroupBarrier,
     /// Textures and samplers.
     Textures,
+    /// `grid_sync`.
+    GridSync,
 }
 
 impl Capability {
     /// Every capability, in order.
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::F16,
         Self::F64,
         Self::Int16,
@@ -62,6 +64,7 @@ impl Capability {
         Self::Subgroups,
         Self::SubgroupBarrier,
         Self::Textures,
+        Self::GridSync,
     ];
 
     /// The name in messages and records.
@@ -76,6 +79,7 @@ impl Capability {
             Self::Subgroups => "subgroups",
             Self::SubgroupBarrier => "subgroup-barrier",
             Self::Textures => "textures",
+            Self::GridSync => "grid_sync",
         }
     }
 }

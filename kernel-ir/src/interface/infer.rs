@@ -59,6 +59,11 @@ impl Module {
         }
     }
 
+    /// What an entry point needs of a device, each with a place that needs it.
+    pub fn capabilities(&self, entry: usize) -> Vec<(super::Capability, kernel_source::Span)> {
+        capabilities(self, entry, &reach::callees(&self.naga, &self.naga.entry_points[entry].function))
+    }
+
     fn bindings(&self, entry: usize) -> Vec<Binding> {
         let binding = |resource: crate::Resource| {
             let name = self.naga.global_variables[resource.global].name.as_deref();

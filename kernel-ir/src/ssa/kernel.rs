@@ -146,13 +146,15 @@ impl Loop {
     }
 }
 
-/// Who waits at a barrier. Either kind orders all memory among them.
+/// Who waits at a barrier. Each kind orders all memory among them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
     /// The subgroup.
     Subgroup,
     /// The workgroup.
     Workgroup,
+    /// The grid. A barrier of the workgroup comes just before it.
+    Grid,
 }
 
 /// One step of a kernel.
@@ -197,7 +199,7 @@ impl Statement {
 
     /// Whether this is a workgroup barrier or has one nested in it.
     pub fn has_barrier(&self) -> bool {
-        self.contains(&|statement| matches!(statement, Self::Barrier(Scope::Workgroup)))
+        self.contains(&|statement| matches!(statement, Self::Barrier(Scope::Workgroup | Scope::Grid)))
     }
 
     /// The values that it makes visible to the statements after it.
@@ -257,6 +259,11 @@ impl Index<MemoryId> for Kernel {
 impl Kernel {
     pub(super) fn empty(workgroup_size: [u32; 3], float: FloatMode, memories: Vec<Memory>) -> Self {
         Self { workgroup_size, float, memories, values: Vec::new(), body: Vec::new() }
+    }
+
+    /// Whether it has a barrier for the whole grid.
+    pub fn syncs_grid(&self) -> bool {
+        contains(&self.body, &|statement| matches!(statement, Statement::Barrier(Scope::Grid)))
     }
 
     /// The number of invocations in a workgroup.

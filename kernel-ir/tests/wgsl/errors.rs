@@ -50,7 +50,7 @@ fn errors_name_types_and_places() {
         (
             "const X = 1.0;",
             "const X = 2.0; const Y = bitcast<u32>(X);",
-            "this call cannot be computed in a constant expression @ bitcast<u32>(X)",
+            "this call cannot be computed in a constant expression @ bitcast<u32>",
         ),
         (
             "fn kernel_intrinsic_check() {}",

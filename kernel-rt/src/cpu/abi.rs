@@ -35,6 +35,9 @@ pub(super) type Run = unsafe extern "C" fn(launch: *const Launch, scratch: *mut 
 pub(super) struct Launch {
     pub bindings: *const Memory,
     pub groups: [u32; 3],
+    /// Called with `meeting` at a `grid_sync`. If it returns false, the code returns 0.
+    pub meet: unsafe extern "C" fn(*const std::ffi::c_void) -> bool,
+    pub meeting: *const std::ffi::c_void,
 }
 
 #[derive(Clone, Copy)]

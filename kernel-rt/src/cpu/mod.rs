@@ -3,6 +3,7 @@
 //! Anyone can write a record, so what makes a launch sound is checked against the machine code's own list of needs.
 
 mod abi;
+mod meeting;
 mod memory;
 mod options;
 mod pool;
@@ -117,15 +118,26 @@ impl Backend for Cpu {
         let mut log = vec![0; if program.needs().len() > launch.arguments.len() { LOG_WORDS } else { 0 }];
         check_needs(program, launch, size_of_val(&log[..]))?;
         let (pool, scratch_bytes) = (&self.settings()?.pool, program.scratch_bytes);
+        let groups = launch.groups.iter().map(|&count| u64::from(count)).product();
+        let syncs_grid = launch.kernel.capabilities.contains(&crate::record::Capability::GridSync);
+        let meeting = syncs_grid.then(|| meeting::Meeting::new(groups, pool.threads())).transpose()?;
         let status = with_bindings(launch, program.needs(), &mut log, |bindings| {
-            let shared = SharedLaunch(abi::Launch { bindings: bindings.as_ptr(), groups: launch.groups });
-            let groups = launch.groups.iter().map(|&count| u64::from(count)).product();
-            schedule::spread(pool, groups, program.cost, |first, end| {
+            let shared = SharedLaunch(abi::Launch {
+                bindings: bindings.as_ptr(),
+                groups: launch.groups,
+                meet: meeting::meet,
+                meeting: meeting.as_ref().map_or(std::ptr::null(), |meeting| std::ptr::from_ref(meeting).cast()),
+            });
+            let run = |first, end| {
                 // SAFETY: this CPU has the form's instructions. The bindings meet the program's needs and are claimed,
                 // the range lies in the grid, and the scratch is this thread's own.
                 with_scratch(scratch_bytes, |scratch| unsafe { run(shared.as_ptr(), scratch, first, end) })
-            })
-        })?;
+            };
+            match &meeting {
+                Some(meeting) => meeting.hold(run),
+                None => Ok(schedule::spread(pool, groups, program.cost, run)),
+            }
+        })??;
         print_log(launch.kernel, &log);
         status.checked_sub(1).map_or(Ok(()), |site| Err(Error::fault(launch.kernel, site)))
     }

@@ -56,7 +56,8 @@ impl Drop for Graph {
 fn node(device: &Cuda, step: &Step) -> Result<Option<Node>, Error> {
     let call = |launch: &Launch<'_>| {
         let is_aligned = |(_, region)| address_of(region).is_ok_and(|address| address % ALIGNMENT == 0);
-        if launch.indirect.is_some() || !regions(launch).all(is_aligned) {
+        let syncs_grid = launch.kernel.capabilities.contains(&crate::record::Capability::GridSync);
+        if launch.indirect.is_some() || syncs_grid || !regions(launch).all(is_aligned) {
             return Ok(None);
         }
         let call = device.program(launch.kernel).and_then(|program| program.call(launch));

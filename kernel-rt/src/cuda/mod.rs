@@ -37,7 +37,9 @@ struct Cuda {
 fn driver_error(error: DriverError) -> Error {
     let kind = match error.0 {
         CUresult::CUDA_ERROR_OUT_OF_MEMORY => ErrorKind::OutOfMemory,
-        CUresult::CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES => ErrorKind::Limit,
+        CUresult::CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES | CUresult::CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE => {
+            ErrorKind::Limit
+        }
         CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION | CUresult::CUDA_ERROR_NO_BINARY_FOR_GPU => ErrorKind::Unsupported,
         _ => ErrorKind::Device,
     };

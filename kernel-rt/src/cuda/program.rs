@@ -14,7 +14,7 @@ use super::memory::{Allocation, address_of};
 use super::{driver_error, ptx};
 use crate::backend::{Launch, Value};
 use crate::gpu::tiles;
-use crate::record::Ptx;
+use crate::record::{Capability, Ptx};
 use crate::{Error, Kernel};
 
 const GROUPS_AT: usize = 8;
@@ -31,6 +31,8 @@ pub(super) struct Program {
     function: sys::CUfunction,
     /// The same kernel with a thread for each invocation, if `function` has fewer.
     fine: Option<Fine>,
+    /// The word at which the workgroups meet, if the kernel has `grid_sync`.
+    arrivals: Option<CUdeviceptr>,
     ptx: &'static Ptx,
     fault: CUdeviceptr,
     stream: Arc<CudaStream>,
@@ -56,7 +58,7 @@ impl Program {
         let (text, entry) = (c_string(ptx.text)?, c_string(ptx.entry)?);
         stream.context().bind_to_thread().map_err(driver_error)?;
         let (module, function) = (compile(&text)?, std::ptr::null_mut());
-        let mut program = Self { module, function, fine: None, ptx, fault, stream: stream.clone() };
+        let mut program = Self { module, function, fine: None, arrivals: None, ptx, fault, stream: stream.clone() };
         // SAFETY: the module was just loaded.
         program.function = unsafe { result::module::get_function(module, entry) }.map_err(driver_error)?;
         // SAFETY: as above.
@@ -65,6 +67,13 @@ impl Program {
                 stream.context().attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT).map_err(driver_error)?;
             let most_groups = processors as u64 * BUSY_THREADS / u64::from(ptx.block.iter().product::<u32>());
             program.fine = Some(Fine { function, block: kernel.workgroup_size, most_groups });
+        }
+        if kernel.capabilities.contains(&Capability::GridSync) {
+            let (mut address, size) = (0, std::ptr::null_mut());
+            // SAFETY: the module is loaded, the name ends in a zero, and the size may be left out.
+            let found = unsafe { sys::cuModuleGetGlobal_v2(&raw mut address, size, module, c"grid_arrivals".as_ptr()) };
+            found.result().map_err(driver_error)?;
+            program.arrivals = Some(address);
         }
         Ok(program)
     }
@@ -141,7 +150,18 @@ impl Call {
     /// # Safety
     /// The context must be current, and the launch's buffers must stay allocated until the kernel has run.
     pub(super) unsafe fn queue(&mut self, stream: &CudaStream) -> Result<(), DriverError> {
-        let Program { function, fine, ptx, .. } = *self.program;
+        let Program { function, fine, ptx, arrivals, .. } = *self.program;
+        if let Some(arrivals) = arrivals {
+            if tiles(self.groups, MOST_BLOCKS).nth(1).is_some() {
+                return sys::CUresult::CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE.result();
+            }
+            let (grid, parameters) = (self.groups.into(), &mut [self.parameter.as_mut_ptr().cast()]);
+            // SAFETY: as below. The word is the module's, and the driver refuses more blocks than can run at once.
+            return unsafe {
+                result::memset_d8_async(arrivals, 0, 4, stream.cu_stream())?;
+                result::launch_cooperative_kernel(function, grid, ptx.block.into(), 0, stream.cu_stream(), parameters)
+            };
+        }
         let groups = self.groups.iter().fold(1u64, |all, &count| all.saturating_mul(count.into()));
         let fine = fine.filter(|fine| groups < fine.most_groups);
         let (function, block) = fine.map_or((function, ptx.block), |fine| (fine.function, fine.block));

@@ -55,6 +55,8 @@ methods! {
     fn workgroup_barrier();
     /// [`Self::barrier`] for buffers only.
     fn storage_barrier();
+    /// [`Self::barrier`] for the whole grid. Only the CPU and CUDA have it.
+    fn grid_sync();
     /// [`Self::barrier`] for one subgroup.
     fn subgroup_barrier();
     /// Reads a number from workgroup memory between two barriers. All get the same, so it can decide on a barrier.

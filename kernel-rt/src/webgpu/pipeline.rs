@@ -39,7 +39,8 @@ pub(super) fn features(capability: Capability) -> Features {
         Capability::AtomicF32 => Features::SHADER_FLOAT32_ATOMIC,
         Capability::Subgroups => Features::SUBGROUP,
         Capability::SubgroupBarrier => Features::SUBGROUP_BARRIER,
-        Capability::Textures => Features::empty(),
+        // A kernel with `grid_sync` has no WGSL.
+        Capability::Textures | Capability::GridSync => Features::empty(),
     }
 }
 

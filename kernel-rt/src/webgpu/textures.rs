@@ -125,8 +125,11 @@ fn describe(sampler: Sampler) -> wgpu::SamplerDescriptor<'static> {
     }
 }
 
-/// The group, binding and type of each texture and sampler of a kernel, as its WGSL declares and uses them.
-pub(super) fn handle_types(kernel: &Kernel, shader: &Shader) -> Result<Vec<((u32, u32), BindingType)>, Error> {
+/// A group and a binding in it.
+type Place = (u32, u32);
+
+/// The place and type of each texture and sampler of a kernel, as its WGSL declares and uses them.
+pub(super) fn handle_types(kernel: &Kernel, shader: &Shader) -> Result<Vec<(Place, BindingType)>, Error> {
     if kernel.bindings.iter().all(|binding| binding.access != Access::Handle) {
         return Ok(Vec::new());
     }

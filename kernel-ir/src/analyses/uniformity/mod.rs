@@ -11,7 +11,7 @@ use kernel_source::Diagnostic;
 use naga::{Barrier, Function, Span, Statement};
 
 use super::reach::{each_statement, functions};
-use crate::{Module, span_of};
+use crate::{GRID_BARRIER, Language, Module, span_of};
 
 /// What a caller needs to know of a function.
 #[derive(Default)]
@@ -34,19 +34,33 @@ struct Demand {
 
 /// Checks that every barrier is reached by all invocations of a workgroup, or by none.
 pub fn check_uniformity(module: &Module) -> Result<(), Diagnostic> {
-    if !functions(&module.naga).any(has_barrier) {
+    if module.language == Language::Rust {
+        check(module, Scope::Grid)?;
+    }
+    check(module, Scope::Workgroup)
+}
+
+/// Who must agree.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Scope {
+    Workgroup,
+    Grid,
+}
+
+fn check(module: &Module, scope: Scope) -> Result<(), Diagnostic> {
+    if !functions(&module.naga).any(|function| has_barrier(function, scope)) {
         return Ok(());
     }
     let mut summaries = Vec::new();
     for (index, function) in functions(&module.naga).enumerate() {
         let is_entry = index >= module.naga.functions.len();
-        let walked = walk::walk(&module.naga, function, is_entry, &summaries);
+        let walked = walk::walk(&module.naga, function, is_entry, scope, &summaries);
         let mut needs = Needs::default();
         let mut seen = walked.graph.unseen();
         for demand in &walked.demands {
             walked.graph.gather(demand.node, &mut seen, &mut needs);
             if let Some(varies) = needs.varies {
-                return Err(report(demand, varies));
+                return Err(report(demand, varies, scope));
             }
         }
         summaries.push(Summary {
@@ -58,24 +72,28 @@ pub fn check_uniformity(module: &Module) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-fn waits_for_workgroup(statement: &Statement) -> bool {
+fn waits_for(scope: Scope, statement: &Statement) -> bool {
     match *statement {
+        _ if scope == Scope::Grid => {
+            matches!(*statement, Statement::ControlBarrier(barrier) if barrier == GRID_BARRIER)
+        }
         Statement::ControlBarrier(barrier) => barrier != Barrier::SUB_GROUP,
         _ => matches!(statement, Statement::WorkGroupUniformLoad { .. }),
     }
 }
 
-fn has_barrier(function: &Function) -> bool {
+fn has_barrier(function: &Function, scope: Scope) -> bool {
     let mut found = false;
-    each_statement(&function.body, &mut |statement, _| found |= waits_for_workgroup(statement));
+    each_statement(&function.body, &mut |statement, _| found |= waits_for(scope, statement));
     found
 }
 
-fn report(demand: &Demand, varies: Varies) -> Diagnostic {
+fn report(demand: &Demand, varies: Varies, scope: Scope) -> Diagnostic {
+    let whole = if scope == Scope::Grid { "grid" } else { "workgroup" };
     let mut error =
-        Diagnostic::error(span_of(demand.at), "not every invocation of the workgroup may reach this barrier");
+        Diagnostic::error(span_of(demand.at), format!("not every invocation of the {whole} may reach this barrier"));
     if demand.barrier != demand.at {
-        error.message = "not every invocation of the workgroup may reach the barrier in this call".into();
+        error.message = format!("not every invocation of the {whole} may reach the barrier in this call");
         error = error.label(span_of(demand.barrier), "the barrier");
     }
     if let Some(branch) = varies.branch.filter(|&branch| branch != varies.at) {

@@ -6,7 +6,7 @@ use naga::{
 };
 
 use super::graph::{Input, Kind, UNIFORM};
-use super::{Demand, Graph, Needs, Node, Summary, waits_for_workgroup};
+use super::{Demand, Graph, Needs, Node, Scope, Summary, waits_for};
 use crate::analyses::operands::each_operand;
 use crate::analyses::reach::root;
 
@@ -32,6 +32,7 @@ struct Walker<'a> {
     module: &'a naga::Module,
     function: &'a Function,
     is_entry: bool,
+    scope: Scope,
     summaries: &'a [Summary],
     out: Walked,
     values: Vec<Node>,
@@ -43,7 +44,13 @@ struct Walker<'a> {
     at_returns: Option<Variables>,
 }
 
-pub(super) fn walk(module: &naga::Module, function: &Function, is_entry: bool, summaries: &[Summary]) -> Walked {
+pub(super) fn walk(
+    module: &naga::Module,
+    function: &Function,
+    is_entry: bool,
+    scope: Scope,
+    summaries: &[Summary],
+) -> Walked {
     let mut graph = Graph::new();
     let flow = graph.add(Kind::Input(Input::Flow), Vec::new());
     let mut variables = vec![UNIFORM; function.local_variables.len()];
@@ -54,6 +61,7 @@ pub(super) fn walk(module: &naga::Module, function: &Function, is_entry: bool, s
         module,
         function,
         is_entry,
+        scope,
         summaries,
         out: Walked { graph, demands: Vec::new(), result: UNIFORM, pointees: Vec::new() },
         values: vec![UNIFORM; function.expressions.len()],
@@ -88,13 +96,12 @@ fn merge(graph: &mut Graph, place: &mut Option<Variables>, path: Option<Variable
     }
 }
 
-fn is_uniform(binding: Option<&Binding>) -> bool {
-    matches!(
-        binding,
-        Some(Binding::BuiltIn(
-            BuiltIn::WorkGroupId | BuiltIn::NumWorkGroups | BuiltIn::SubgroupSize | BuiltIn::NumSubgroups
-        ))
-    )
+fn is_uniform(binding: Option<&Binding>, scope: Scope) -> bool {
+    match binding {
+        Some(Binding::BuiltIn(BuiltIn::WorkGroupId)) => scope == Scope::Workgroup,
+        Some(Binding::BuiltIn(BuiltIn::NumWorkGroups | BuiltIn::SubgroupSize | BuiltIn::NumSubgroups)) => true,
+        _ => false,
+    }
 }
 
 impl Walker<'_> {
@@ -106,8 +113,10 @@ impl Walker<'_> {
         let argument = &self.function.arguments[index];
         let uniform = match &self.module.types[argument.ty].inner {
             _ if !self.is_entry => return self.out.graph.add(Kind::Input(Input::Argument(index)), Vec::new()),
-            TypeInner::Struct { members, .. } => members.iter().all(|member| is_uniform(member.binding.as_ref())),
-            _ => is_uniform(argument.binding.as_ref()),
+            TypeInner::Struct { members, .. } => {
+                members.iter().all(|member| is_uniform(member.binding.as_ref(), self.scope))
+            }
+            _ => is_uniform(argument.binding.as_ref(), self.scope),
         };
         if uniform { UNIFORM } else { self.out.graph.varies(span, "this differs between invocations") }
     }
@@ -207,6 +216,9 @@ impl Walker<'_> {
                 return self.leave(RETURN);
             }
             Statement::Call { function, ref arguments, result } => self.call(function, arguments, result, span),
+            Statement::WorkGroupUniformLoad { result, .. } if self.scope == Scope::Grid => {
+                self.values[result.index()] = self.out.graph.varies(span, "this differs between workgroups");
+            }
             Statement::WorkGroupUniformLoad { pointer, .. } => {
                 let node = self.out.graph.join(self.flow, self.value(pointer));
                 self.out.demands.push(Demand { node, at: span, barrier: span });
@@ -221,7 +233,7 @@ impl Walker<'_> {
             | Statement::SubgroupBallotFindBit { result, .. } => {
                 self.values[result.index()] = self.out.graph.varies(span, "this differs between subgroups");
             }
-            _ if waits_for_workgroup(statement) => {
+            _ if waits_for(self.scope, statement) => {
                 self.out.demands.push(Demand { node: self.flow, at: span, barrier: span });
             }
             _ => {}

@@ -11,6 +11,7 @@ impl Thread {
     pub fn local_index(self) -> usize;
 
     pub fn barrier(self);
+    pub fn grid_sync(self);
     pub fn workgroup_barrier(self);
     pub fn storage_barrier(self);
     pub fn subgroup_barrier(self);

@@ -59,7 +59,8 @@ const BUILT_INS: [(&str, BuiltIn, bool); 9] = [
     ("lane_id", BuiltIn::SubgroupInvocationId, false),
 ];
 
-const BARRIERS: [(&str, Barrier); 4] = [
+const BARRIERS: [(&str, Barrier); 5] = [
+    ("grid_sync", crate::GRID_BARRIER),
     ("barrier", Barrier::WORK_GROUP.union(Barrier::STORAGE)),
     ("workgroup_barrier", Barrier::WORK_GROUP),
     ("storage_barrier", Barrier::STORAGE),

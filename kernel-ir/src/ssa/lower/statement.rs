@@ -187,6 +187,9 @@ impl<'m> Lowerer<'m> {
             Emit(range) => return range.clone().try_for_each(|expression| self.emit(call, expression)),
             ControlBarrier(scope) => {
                 self.builder.barrier(if *scope == Barrier::SUB_GROUP { Scope::Subgroup } else { Scope::Workgroup });
+                if *scope == crate::GRID_BARRIER {
+                    self.builder.barrier(Scope::Grid);
+                }
                 return Ok(());
             }
             Store { pointer, value } => {

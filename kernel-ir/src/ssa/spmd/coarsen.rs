@@ -52,7 +52,7 @@ pub fn one_per_thread(kernel: &Kernel) -> Coarsened {
 
 /// Prepares a kernel with several invocations in a thread, if that is faster on a grid that still fills the GPU.
 pub fn coarsen(kernel: &Kernel) -> Option<Coarsened> {
-    choose_tile(kernel).map(|(tile, is_stencil)| prepare(kernel, tile, is_stencil))
+    choose_tile(kernel).filter(|_| !kernel.syncs_grid()).map(|(tile, is_stencil)| prepare(kernel, tile, is_stencil))
 }
 
 fn prepare(kernel: &Kernel, tile: Tile, is_stencil: bool) -> Coarsened {

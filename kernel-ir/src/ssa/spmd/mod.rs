@@ -43,8 +43,8 @@ pub struct Machine {
 
 /// What one thread does for a workgroup, or for a row of them.
 ///
-/// Its control flow is the same in all lanes, and it has no barriers and no private memory. Values that depend on
-/// [`Builtin::Lane`](super::Builtin::Lane) are vectors.
+/// Its control flow is the same in all lanes, and it has no private memory and only the grid's barriers. Values that
+/// depend on [`Builtin::Lane`](super::Builtin::Lane) are vectors.
 #[derive(Clone, Debug)]
 pub struct Vectorized {
     /// The code.

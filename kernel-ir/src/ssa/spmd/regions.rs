@@ -160,6 +160,10 @@ impl Splitter<'_> {
                     self.run(run, &exports, repeat);
                     self.repeat(inner);
                 }
+                Some(Statement::Barrier(Scope::Grid)) => {
+                    self.run(run, &[], repeat);
+                    self.copier.builder.barrier(Scope::Grid);
+                }
                 Some(_) => self.run(run, &[], repeat),
                 None => self.run(run, exports, repeat),
             }

@@ -1,0 +1,47 @@
+//! `grid_sync`, for a cooperative launch.
+//!
+//! One word counts the blocks that have arrived, in steps of two. The first block adds what makes the total flip the top
+//! bit, so the word never needs resetting within a launch. A fault sets the low bit, which lets every waiter go. The
+//! host zeroes the word before each launch.
+
+/// What a thread does as it faults.
+pub(super) const CALL_OFF: &str = "red.relaxed.gpu.global.or.b32 [grid_arrivals], 1;\n";
+
+/// The word and the function. A barrier of the block comes before each call.
+pub(super) const DEFINITIONS: &str = "
+.visible .global .align 4 .b32 grid_arrivals;
+
+.func grid_sync()
+{
+.reg .pred %p;
+.reg .b32 %x, %y, %z, %step, %before, %now;
+mov.b32 %x, %tid.x;
+mov.b32 %y, %tid.y;
+mov.b32 %z, %tid.z;
+lop3.b32 %x, %x, %y, %z, 0xfe;
+setp.ne.u32 %p, %x, 0;
+@%p bra $met;
+mov.b32 %x, %nctaid.x;
+mov.b32 %y, %nctaid.y;
+mov.b32 %z, %nctaid.z;
+mul.lo.u32 %step, %x, %y;
+mul.lo.u32 %step, %step, %z;
+mad.lo.s32 %step, %step, -2, 0x80000002;
+mov.b32 %x, %ctaid.x;
+mov.b32 %y, %ctaid.y;
+mov.b32 %z, %ctaid.z;
+lop3.b32 %x, %x, %y, %z, 0xfe;
+setp.eq.u32 %p, %x, 0;
+selp.b32 %step, %step, 2, %p;
+atom.release.gpu.global.add.u32 %before, [grid_arrivals], %step;
+and.b32 %before, %before, 0x80000000;
+$wait:
+ld.acquire.gpu.global.b32 %now, [grid_arrivals];
+and.b32 %now, %now, 0x80000001;
+setp.eq.u32 %p, %now, %before;
+@%p bra $wait;
+$met:
+barrier.sync 0;
+ret;
+}
+";
