@@ -24,8 +24,8 @@ const NOT_IN_GLSL: [&str; 6] = [
     "layout_size_align",
 ];
 
-/// HLSL that glslang, whose HLSL is incomplete, cannot compile: it lacks `Load<half>`, struct casts and 64-bit casts.
-const BEYOND_GLSLANG: [&str; 4] = ["layout_f16.", "layout_mat_cx2_uniform.", "basic.measure.", "widen."];
+/// HLSL that glslang, whose HLSL is incomplete, cannot compile: it lacks `Load<half>` and several kinds of cast.
+const BEYOND_GLSLANG: [&str; 4] = ["layout_f16.", "layout_mat_cx2_uniform.", "items.", "widen."];
 
 /// Where every folder was built for every export target, and the warnings of `cases/run`.
 static BUILT: LazyLock<(PathBuf, Vec<String>)> = LazyLock::new(|| {
