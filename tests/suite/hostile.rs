@@ -1,52 +1,15 @@
 //! No kernel touches memory outside its buffers on the CPU, whatever its indices and races.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-
 use kernel_rt::{Buffer, Codec, Device, Grid};
 use tests::kernels::numbers::hostile::{Item, Main};
 
-/// A multiple of every page size and of the size of [`Item`], which nothing else here asks for.
+/// A multiple of every page size and of the size of [`Item`], so that both ends of a buffer touch a guard.
 const GUARDED_BYTES: usize = (3 * 7) << 16;
-const GUARD_BYTES: usize = 1 << 16;
 const CANARY: u32 = 0xdead_beef;
-
-/// Puts allocations of [`GUARDED_BYTES`] between pages that cannot be touched.
-struct Guarding;
-
-#[global_allocator]
-static ALLOCATOR: Guarding = Guarding;
-
-// SAFETY: a mapping is aligned to a page, has the size that was asked for, and is freed only by its own size.
-unsafe impl GlobalAlloc for Guarding {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the layout is the caller's. The new mapping is ours alone, and the part that is opened lies inside it.
-        unsafe {
-            if layout.size() != GUARDED_BYTES {
-                return System.alloc(layout);
-            }
-            let (all, flags) = (GUARDED_BYTES + 2 * GUARD_BYTES, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-            let mapping = libc::mmap(std::ptr::null_mut(), all, libc::PROT_NONE, flags, -1, 0);
-            let inside = mapping.wrapping_byte_add(GUARD_BYTES);
-            let is_open = mapping != libc::MAP_FAILED
-                && libc::mprotect(inside, GUARDED_BYTES, libc::PROT_READ | libc::PROT_WRITE) == 0;
-            if is_open { inside.cast() } else { std::ptr::null_mut() }
-        }
-    }
-
-    unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
-        // SAFETY: `alloc` made it in the same way, as the size is the same.
-        unsafe {
-            match layout.size() {
-                GUARDED_BYTES => drop(libc::munmap(start.sub(GUARD_BYTES).cast(), GUARDED_BYTES + 2 * GUARD_BYTES)),
-                _ => System.dealloc(start, layout),
-            }
-        }
-    }
-}
 
 /// A buffer of canaries between guard pages.
 fn guarded<T: Codec>(device: &Device) -> Buffer<T> {
-    let words = vec![CANARY; GUARDED_BYTES / 4];
+    let words = crate::fence::copy(&vec![CANARY; GUARDED_BYTES / 4], true);
     let start = words.as_ptr();
     let buffer = device.upload_vec(words).unwrap();
     assert_eq!(buffer.as_slice().unwrap().as_ptr(), start);

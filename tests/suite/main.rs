@@ -7,7 +7,6 @@ mod exports;
 mod fence;
 mod graphics;
 mod grid_sync;
-#[cfg(unix)]
 mod hostile;
 mod interop;
 mod names;
