@@ -40,8 +40,8 @@ mod linux {
             let size = layout.size().next_multiple_of(PAGE);
             let offset = USED.fetch_add(size + PAGE, Relaxed);
             let pages = (START.load(Relaxed) + offset) as *mut u8;
-            // SAFETY: the pages lie in the arena, and belong to nothing else.
             if offset + size >= ARENA
+                // SAFETY: the pages lie in the arena, and belong to nothing else.
                 || unsafe { libc::mprotect(pages.cast(), size, libc::PROT_READ | libc::PROT_WRITE) } != 0
             {
                 return std::ptr::null_mut();
