@@ -5,6 +5,7 @@
 mod init;
 mod inspect;
 mod kernel_file;
+mod onnx;
 mod run;
 mod terminal;
 mod workspace;
@@ -35,6 +36,8 @@ enum Command {
     Build(Build),
     /// Run one launch with no host code, and compare the result with `expect`
     Run(run::Run),
+    /// Export one launch as an ONNX model
+    Onnx(onnx::Onnx),
     /// Write kernels.lock, and the `generated` folder if one is set
     Generate(workspace::Selection),
     /// Fail if kernels.lock or the `generated` folder is stale
@@ -78,6 +81,7 @@ impl Command {
         match self {
             Self::Build(build) => build.execute(),
             Self::Run(run) => run.execute(),
+            Self::Onnx(onnx) => onnx.execute(),
             Self::Generate(selection) => selection.generate(),
             Self::Check(check) => check.execute(),
             Self::Inspect(inspect) => inspect.execute(),

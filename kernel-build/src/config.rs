@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use kernel_source::Span;
 use toml::de::DeValue;
 
-use crate::Target;
 use crate::document::{Document, Item};
 use crate::error::{Error, Result};
+use crate::folder::{MAX_LAUNCH_BYTES, read_text};
+use crate::{Target, digest, files};
 
 /// The name of the configuration in a kernel folder.
 pub const CONFIG_FILE: &str = "kernels.toml";
@@ -34,7 +35,16 @@ pub struct Config {
     pub half: bool,
     /// The variants, by entry point and name.
     pub variants: Vec<Variant>,
+    pub(crate) onnx: Vec<ListedLaunch>,
     pub(crate) document: Document,
+}
+
+/// A launch file of which the `onnx` target makes a model.
+#[derive(Clone, Debug)]
+pub(crate) struct ListedLaunch {
+    /// Relative to the kernel folder.
+    pub(crate) path: String,
+    pub(crate) digest: String,
 }
 
 /// An entry point with values for its overrides, defines or generics.
@@ -101,11 +111,11 @@ impl Config {
     pub fn read(folder: &Path) -> Result<Self> {
         let Some(document) = Document::read(&folder.join(CONFIG_FILE))? else { return Ok(Self::default()) };
         let mut config = Self::default();
-        document.parse(|root| Error::gather(root.entries()?.iter().map(|item| config.set(item))))?;
+        document.parse(|root| Error::gather(root.entries()?.iter().map(|item| config.set(item, folder))))?;
         Ok(Self { document, ..config })
     }
 
-    fn set(&mut self, item: &Item) -> Result<()> {
+    fn set(&mut self, item: &Item, folder: &Path) -> Result<()> {
         match item.key {
             "targets" => {
                 let names = Target::ALL.map(Target::name);
@@ -118,11 +128,12 @@ impl Config {
                 let chosen = Error::gather(item.elements()?.iter().map(|name| name.choice("library", &HOST_TYPES)))?;
                 (self.glam, self.half) = (chosen.contains(&0), chosen.contains(&1));
             }
+            "onnx" => self.onnx = Error::gather(item.elements()?.iter().map(|path| listed_launch(path, folder)))?,
             "variants" => {
                 let variants = Error::gather(item.entries()?.iter().map(variants_of))?;
                 self.variants = variants.into_iter().flatten().collect();
             }
-            _ => return Err(item.unknown_key(&["targets", "generated", "float", "host-types", "variants"])),
+            _ => return Err(item.unknown_key(&["targets", "generated", "float", "host-types", "onnx", "variants"])),
         }
         Ok(())
     }
@@ -171,6 +182,15 @@ impl Variant {
         }
         Ok(())
     }
+}
+
+fn listed_launch(item: &Item, folder: &Path) -> Result<ListedLaunch> {
+    let path = item.string()?;
+    if !files::stays_inside(path) || !path.ends_with(".json") || !folder.join(path).is_file() {
+        return Err(item.error(format!("`{path}` is not a .json file in the kernel folder")));
+    }
+    let digest = digest::of_bytes(read_text(&folder.join(path), MAX_LAUNCH_BYTES)?.as_bytes());
+    Ok(ListedLaunch { path: path.to_owned(), digest })
 }
 
 fn variants_of(entry: &Item) -> Result<Vec<Variant>> {

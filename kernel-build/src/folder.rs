@@ -12,6 +12,9 @@ use crate::error::{Error, Result};
 /// The size of the largest kernel or configuration file.
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
+/// The size of the largest launch file. Larger data belongs in a `file`.
+pub(crate) const MAX_LAUNCH_BYTES: u64 = 256 << 20;
+
 /// A kernel file, or one that kernels import.
 #[derive(Debug)]
 pub struct Input {

@@ -27,6 +27,8 @@ mod document;
 mod error;
 mod files;
 mod folder;
+#[cfg(feature = "onnx")]
+mod launch;
 mod lock;
 mod native;
 mod out_dir;
@@ -49,5 +51,7 @@ pub mod steps {
     pub use crate::config::{CONFIG_FILE, Config, Literal, Setting, Variant};
     pub use crate::files::resolve;
     pub use crate::folder::{Input, read_text};
+    #[cfg(feature = "onnx")]
+    pub use crate::launch::{Buffers, LaunchFile};
     pub use crate::parallel::map as parallel_map;
 }

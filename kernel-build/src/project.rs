@@ -122,7 +122,7 @@ impl Project {
     /// Refuses an output folder whose files would be taken for kernels, or would replace them.
     pub(crate) fn keep_apart(&self, out: &Path) -> Result<()> {
         let (real_out, real) = (files::resolve(out), files::resolve(&self.folder));
-        let mut written = Target::ALL.into_iter().map(Target::name).chain([crate::sites::FOLDER]);
+        let mut written = Target::ALL.into_iter().map(Target::name).chain([crate::sites::FOLDER, "onnx"]);
         if real_out.starts_with(&real) || written.any(|name| real.starts_with(real_out.join(name))) {
             let (out, folder) = (out.display(), self.folder.display());
             let error = Error::new(format!("the output in `{out}` would mix with the kernels in `{folder}`"));

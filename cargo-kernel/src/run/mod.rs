@@ -1,10 +1,9 @@
 //! `run`: one launch with no host code, compared with what its launch file expects.
 
 mod bound;
-mod buffers;
-mod launch_file;
+
 mod record;
-mod values;
+
 mod watch;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,18 +11,16 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anstream::println;
-use kernel_build::steps::{CONFIG_FILE, Compiled, Plan, Variant, Wanted};
+use kernel_build::steps::{Buffers, CONFIG_FILE, Compiled, LaunchFile, Plan, Wanted};
 use kernel_build::{Error, Target};
 use kernel_emit::bindings::Lowering;
-use kernel_ir::Module;
-use kernel_ir::interface::Stage;
-use kernel_rt::{Device, Kernel};
-use kernel_source::suggest;
+
+use kernel_rt::{Device, Grid, Kernel};
+
 use serde_json::json;
 
 use self::bound::Bound;
-use self::buffers::Buffers;
-use self::launch_file::LaunchFile;
+
 use self::watch::Watch;
 use crate::kernel_file::KernelFile;
 use crate::{Result, terminal};
@@ -114,7 +111,7 @@ impl Run {
     fn once(&self, device: &Device, scratch: &Path, watch: &dyn Fn(&Path)) -> Result<Outcome> {
         watch(&self.launch);
         let launch = LaunchFile::read(&self.launch)?;
-        let grid = launch.grid()?;
+
         ["wgsl", "rs"].iter().for_each(|extension| watch(&self.launch.with_extension(extension)));
         let path = launch.kernel_path()?;
         [&path, &path.with_file_name(CONFIG_FILE)].iter().for_each(|path| watch(path));
@@ -132,18 +129,18 @@ impl Run {
         let mut contents = BTreeMap::from_iter(contents);
 
         let kernel = record::of(&compiled, &file, scratch)?;
+        let grid = Grid::groups(launch.groups(kernel.workgroup_size)?);
         let mut bound = Bound::new(device, kernel, grid, &contents).map_err(Error::new)?;
         let first = bound.launch()?;
         let mut previews = Vec::new();
         for (name, bytes) in bound.written()? {
             if !launch.expect.contains_key(name) {
-                previews.push(format!("{name} = {}", values::preview(buffers.type_of(name)?, &bytes)));
+                previews.push(format!("{name} = {}", buffers.preview(name, &bytes)?));
             }
             contents.insert(name, bytes);
         }
         self.save(&buffers, &contents)?;
-        let compare =
-            launch.expect.iter().map(|(name, given)| buffers.compare(name, &given.0, &contents[name.as_str()]));
+        let compare = launch.expect.iter().map(|(name, given)| buffers.compare(name, given, &contents[name.as_str()]));
         let differences = Error::gather(compare)?.into_iter().flatten().collect();
         let repeated = self.repeat.map(|count| (0..count).map(|_| bound.launch()).collect::<Result<Vec<_>>>());
         let mut milliseconds = repeated.unwrap_or(Ok(vec![first]))?;
@@ -199,37 +196,10 @@ impl Run {
 
 /// Compiles the one entry point that the launch file asks for.
 fn compile(file: &KernelFile, launch: &LaunchFile, watch: &dyn Fn(&Path)) -> Result<Compiled> {
-    let mut variant = launch.variant()?;
     file.with_job(watch, |job| {
-        if launch.entry.is_none() && !variant.generics.is_empty() {
-            let (_, generic) = job.lower_listing_generics(&Variant::default())?;
-            let unclear = |_| launch.error("\"generics\" needs \"entry\", unless the file has just one generic kernel");
-            [variant.entry] = generic.try_into().map_err(unclear)?;
-        }
-        let (module, generic) = job.lower_listing_generics(&variant)?;
-        let is_meant = |name: &&String| launch.entry.as_ref().map_or(module.entry_count() == 0, |entry| entry == *name);
-        if let Some(name) = generic.iter().find(is_meant).filter(|_| variant.generics.is_empty()) {
-            return Err(launch.error(format!("`{name}` is generic")).help("give it \"generics\""));
-        }
-        let wanted = Wanted { lowering: 0, entry: entry_of(&module, launch)?, variant: Some(&variant) };
+        let (module, entry, variant) = launch.lower(job)?;
+        let wanted = Wanted { lowering: 0, entry, variant: Some(&variant) };
         let lowerings = vec![Lowering { module, variant: None }];
         job.emit(Plan { lowerings, wanted: vec![wanted], warnings: Vec::new() })
     })
-}
-
-fn entry_of(module: &Module, launch: &LaunchFile) -> Result<usize> {
-    let entries: Vec<_> =
-        (0..module.entry_count()).filter(|&it| module.entry_point(it).stage == Stage::Compute).collect();
-    let names = entries.iter().map(|&entry| module.entry_name(entry));
-    match (&launch.entry, &entries[..]) {
-        (Some(name), _) => module.entry_index(name).filter(|entry| entries.contains(entry)).ok_or_else(|| {
-            launch.error(format!("the kernel has no compute entry point `{name}`")).help(suggest(name, names))
-        }),
-        (None, [only]) => Ok(*only),
-        (None, []) => Err(launch.error("the kernel has no compute entry point")),
-        (None, _) => {
-            let help = format!("choose one with \"entry\": {}", names.collect::<Vec<_>>().join(", "));
-            Err(launch.error("the kernel has several entry points").help(help))
-        }
-    }
 }

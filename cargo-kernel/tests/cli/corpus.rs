@@ -3,7 +3,6 @@
 //! Cargo fetches the crates. `../corpus/` lists the files of each that both naga and Tint accept. Compiling all their
 //! CPU code to machine code takes rustc minutes, so that is left out unless `KERNEL_TEST_FULL_CORPUS` is set.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -69,8 +68,7 @@ pub fn shared(config: kernels::vello::coarse::Config) -> kernels::vello::fine::C
 #[test]
 fn published_kernels_build_and_their_bindings_compile() {
     let Some(sandbox) = package() else {
-        assert!(env::var("CI").as_deref() != Ok("true"), "Cargo could not fetch the corpus");
-        return writeln!(std::io::stderr(), "skipped: Cargo could not fetch the corpus").unwrap();
+        return crate::skip_outside_ci("Cargo could not fetch the corpus");
     };
     init(&sandbox, &["corpus"]);
     let mut check = cargo(&sandbox, "check");

@@ -4,12 +4,14 @@ mod build;
 mod check;
 mod corpus;
 mod errors;
+mod onnx;
 mod packages;
 mod pipelines;
 mod run;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::time::SystemTime;
@@ -28,6 +30,12 @@ const LONER: &str = "override SIZE: u32 = 2u;
 @compute @workgroup_size(SIZE)
 fn main() { data[0] = SIZE; }
 ";
+
+/// Says that a test did not run, which the harness does not hide. CI must have what it needs.
+fn skip_outside_ci(reason: &str) {
+    assert!(std::env::var("CI").as_deref() != Ok("true"), "{reason}");
+    writeln!(std::io::stderr(), "skipped: {reason}").unwrap();
+}
 
 /// A folder in which the command runs.
 struct Sandbox(TempDir);

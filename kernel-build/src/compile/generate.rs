@@ -83,16 +83,16 @@ impl Project {
         let results: Vec<(Locked, Summary, Vec<Output>)> = compiler.settle(outcomes)?;
 
         let mut lock = Lock { generator: GENERATOR.into(), options: Lock::options_of(&self.config), ..Lock::default() };
-        let (mut outputs, mut warnings) = (Vec::new(), Vec::new());
+        let (mut outputs, mut warnings) = (compiler.graphs()?, Vec::new());
         if is_committed {
             let (library, shared) = compiler.assemble(&results.iter().map(|result| &result.1).collect::<Vec<_>>());
             if !library.sources.is_empty() {
                 lock.cpu =
                     Table::from([("crate".into(), library.support_crate), ("flags".into(), library.flags.join(" "))]);
             }
-            lock.outputs = digests(&shared);
-            outputs = shared;
+            outputs.extend(shared);
         }
+        lock.outputs = digests(&outputs);
         for (unit, (mut locked, summary, own)) in compiler.units.iter().zip(results) {
             locked.module.clone_from(&unit.module);
             // A file that only compiles as an import has no result of its own.

@@ -20,7 +20,8 @@ pub(crate) fn build(project: &Project, out: &Path) -> Result<Built> {
     let entries = Incremental::new(&compiler, &out).update()?;
 
     let summaries: Vec<_> = entries.iter().map(|entry| &entry.summary).collect();
-    let (library, shared) = compiler.assemble(&summaries);
+    let (library, mut shared) = compiler.assemble(&summaries);
+    shared.extend(compiler.graphs()?);
     shared.iter().try_for_each(|output| out.write(output))?;
     let linked = library.build(&out, project.progress)?;
     let paths = shared.iter().map(|output| &output.path).chain(&linked.paths).map(String::as_str);

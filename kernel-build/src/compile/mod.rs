@@ -4,6 +4,7 @@ mod cache;
 mod describe;
 mod emit;
 mod generate;
+mod graphs;
 mod incremental;
 mod job;
 mod writer;

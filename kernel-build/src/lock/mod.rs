@@ -30,7 +30,7 @@ pub(crate) struct Lock {
     pub(crate) options: Table,
     /// With committed output, the `crate` and `flags` that the CPU code is compiled with.
     pub(crate) cpu: Table,
-    /// With committed output, the files that belong to no one kernel.
+    /// The ONNX models and, with committed output, the other files that belong to no one kernel.
     pub(crate) outputs: Table,
     /// By the path of the kernel file.
     pub(crate) kernels: BTreeMap<String, Locked>,
@@ -57,6 +57,7 @@ impl Lock {
     pub(crate) fn options_of(config: &Config) -> Table {
         let mut options = config.options();
         options.extend(config.generated.iter().map(|path| ("generated".into(), path.display().to_string())));
+        options.extend(config.onnx.iter().map(|launch| (format!("onnx.{}", launch.path), launch.digest.clone())));
         options.extend(config.variants.iter().map(|variant| (variant.option_name(), variant.to_string())));
         options
     }

@@ -69,6 +69,9 @@ impl<'a> Findings<'a> {
     }
 
     fn option(&mut self, name: &str, old: Option<&String>, new: Option<&String>) {
+        if let Some(path) = name.strip_prefix("onnx.").filter(|_| old.is_some() && new.is_some()) {
+            return self.add(None, path, format!("`{}{path}` changed", self.prefix));
+        }
         let cause = match (old, new) {
             (Some(old), Some(new)) => format!("option `{name}` changed from \"{old}\" to \"{new}\""),
             (None, _) => format!("option `{name}` is new"),

@@ -3,13 +3,12 @@
 use std::fs;
 use std::path::Path;
 
-use kernel_build::Error;
 use kernel_ir::interface::{ResourceType, Type, Variable};
 use kernel_source::suggest;
 
-use super::launch_file::{Content, LaunchFile};
+use super::file::{Content, Given, LaunchFile};
 use super::values::{self, Number, Place};
-use crate::Result;
+use crate::error::{Error, Result};
 
 /// The size of the largest binding on any device.
 const MAX_BYTES: u64 = u32::MAX as u64;
@@ -18,15 +17,17 @@ const MAX_BYTES: u64 = u32::MAX as u64;
 const SHOWN_DIFFERENCES: usize = 5;
 
 /// The buffers of a launch file, read against the variables of its kernel file.
-pub(super) struct Buffers<'a> {
-    pub(super) launch: &'a LaunchFile,
+pub struct Buffers<'a> {
+    /// The launch file.
+    pub launch: &'a LaunchFile,
     /// Those of the entry point first, since Rust kernels of one file may use a name each in its own way.
-    pub(super) variables: Vec<&'a Variable>,
-    pub(super) watch: &'a dyn Fn(&Path),
+    pub variables: Vec<&'a Variable>,
+    /// Hears of each data file before it is read.
+    pub watch: &'a dyn Fn(&Path),
 }
 
 impl Buffers<'_> {
-    pub(super) fn type_of(&self, name: &str) -> Result<&Type> {
+    fn type_of(&self, name: &str) -> Result<&Type> {
         let variable = self.variables.iter().find(|variable| variable.name == name).ok_or_else(|| {
             let known = self.variables.iter().map(|variable| &variable.name);
             self.launch.error(format!("the kernel has no buffer `{name}`")).help(suggest(name, known))
@@ -37,13 +38,19 @@ impl Buffers<'_> {
         }
     }
 
-    pub(super) fn is_writable(&self, name: &str) -> bool {
+    /// The start of a buffer, for people to read.
+    pub fn preview(&self, name: &str, bytes: &[u8]) -> Result<String> {
+        Ok(values::preview(self.type_of(name)?, bytes))
+    }
+
+    /// Whether the kernel declares that it may write a buffer.
+    pub fn is_writable(&self, name: &str) -> bool {
         let variable = self.variables.iter().find(|variable| variable.name == name);
         variable.is_some_and(|variable| matches!(variable.ty, ResourceType::Storage { writable: true, .. }))
     }
 
     /// What the launch file gives for a buffer or a uniform.
-    pub(super) fn initial(&self, name: &str) -> Result<Vec<u8>> {
+    pub fn initial(&self, name: &str) -> Result<Vec<u8>> {
         self.type_of(name)?;
         match self.launch.buffers.get(name) {
             Some(given) => self.bytes(name, &given.0),
@@ -90,7 +97,7 @@ impl Buffers<'_> {
     }
 
     /// How `actual` differs from what is expected of a buffer, if it does.
-    pub(super) fn compare(&self, name: &str, content: &Content, actual: &[u8]) -> Result<Option<String>> {
+    pub fn compare(&self, name: &str, Given(content): &Given, actual: &[u8]) -> Result<Option<String>> {
         let expected = self.bytes(name, content)?;
         if expected.len() != actual.len() {
             return Ok(Some(format!("`{name}` has {} bytes, and {} are expected", actual.len(), expected.len())));
@@ -120,6 +127,7 @@ impl Buffers<'_> {
                 });
             }
         }
-        Ok((count > 0).then(|| format!("`{name}` is wrong in {}{lines}", crate::terminal::count(count, "place"))))
+        let places = if count == 1 { "place" } else { "places" };
+        Ok((count > 0).then(|| format!("`{name}` is wrong in {count} {places}{lines}")))
     }
 }

@@ -4,23 +4,20 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use kernel_build::Error;
-use kernel_build::steps::{Literal, Setting, Variant, read_text};
-use kernel_rt::Grid;
 use kernel_source::{Span, suggest};
 use serde::Deserialize;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
-use crate::Result;
+use crate::config::{Literal, Setting, Variant};
+use crate::error::{Error, Result};
+use crate::folder::{MAX_LAUNCH_BYTES, read_text};
 
-/// The size of the largest launch file. Larger data belongs in a `file`.
-const MAX_BYTES: u64 = 256 << 20;
-
-#[derive(Deserialize)]
+/// A launch file.
+#[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with `workgroups` and `buffers`")]
-pub(super) struct LaunchFile {
+pub struct LaunchFile {
     kernel: Option<PathBuf>,
     pub(super) entry: Option<String>,
     workgroups: Option<Extent>,
@@ -31,17 +28,37 @@ pub(super) struct LaunchFile {
     generics: BTreeMap<String, Value>,
     #[serde(default)]
     defines: Vec<String>,
+    /// What the buffers start with.
     #[serde(default)]
-    pub(super) buffers: BTreeMap<String, Given>,
+    pub buffers: BTreeMap<String, Given>,
+    /// What they must end with.
     #[serde(default)]
-    pub(super) expect: BTreeMap<String, Given>,
+    pub expect: BTreeMap<String, Given>,
+    #[serde(default)]
+    pub(super) onnx: GraphOptions,
     #[serde(default, rename = "why")]
     _why: IgnoredAny,
     #[serde(skip)]
     pub(super) path: PathBuf,
 }
 
-#[derive(Deserialize)]
+/// How a launch is exported as a graph.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct GraphOptions {
+    pub(super) inputs: Vec<String>,
+    pub(super) length: Option<String>,
+    pub(super) reorder: bool,
+    pub(super) require: Option<Requirement>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Requirement {
+    Dense,
+}
+
+#[derive(Debug, Deserialize)]
 #[serde(untagged, expecting = "expected an integer under 2^32, with no point or quotes, or a list of one to three")]
 enum Extent {
     Count(u32),
@@ -51,7 +68,7 @@ enum Extent {
 }
 
 /// The content of a buffer, in one of its forms.
-#[derive(Default, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Content {
     pub(super) words: Option<Vec<u32>>,
@@ -71,8 +88,9 @@ pub(super) struct Content {
     _why: IgnoredAny,
 }
 
-/// A [`Content`], for which a bare list of words may stand.
-pub(super) struct Given(pub(super) Content);
+/// The content of a buffer, for which a bare list of words may stand.
+#[derive(Debug)]
+pub struct Given(pub(super) Content);
 
 impl<'de> Deserialize<'de> for Given {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -97,12 +115,14 @@ impl<'de> Visitor<'de> for Given {
 }
 
 impl LaunchFile {
-    pub(super) fn read(path: &Path) -> Result<Self> {
-        let launch = serde_json::from_str(&read_text(path, MAX_BYTES)?).map_err(|error| syntax_error(path, &error))?;
+    /// Reads the file at `path`.
+    pub fn read(path: &Path) -> Result<Self> {
+        let launch =
+            serde_json::from_str(&read_text(path, MAX_LAUNCH_BYTES)?).map_err(|error| syntax_error(path, &error))?;
         Ok(Self { path: path.to_owned(), ..launch })
     }
 
-    pub(super) fn error(&self, message: impl fmt::Display) -> Error {
+    pub(crate) fn error(&self, message: impl fmt::Display) -> Error {
         Error::new(format!("{}: {message}", self.path.display()))
     }
 
@@ -111,7 +131,8 @@ impl LaunchFile {
         self.path.with_file_name("").join(path)
     }
 
-    pub(super) fn kernel_path(&self) -> Result<PathBuf> {
+    /// The kernel file.
+    pub fn kernel_path(&self) -> Result<PathBuf> {
         if let Some(path) = &self.kernel {
             return Ok(self.beside(path));
         }
@@ -125,15 +146,16 @@ impl LaunchFile {
         Err(self.error(problem).help("name the kernel file with \"kernel\""))
     }
 
-    pub(super) fn grid(&self) -> Result<Grid<'static>> {
+    /// The size of the grid, in workgroups of this size.
+    pub fn groups(&self, size: [u32; 3]) -> Result<[u32; 3]> {
         let axes = |extent: &Extent| match *extent {
             Extent::Count(x) | Extent::X([x]) => [x, 1, 1],
             Extent::Xy([x, y]) => [x, y, 1],
             Extent::Xyz(axes) => axes,
         };
         match (&self.workgroups, &self.threads) {
-            (Some(groups), None) => Ok(Grid::groups(axes(groups))),
-            (None, Some(threads)) => Ok(Grid::threads(axes(threads))),
+            (Some(groups), None) => Ok(axes(groups)),
+            (None, Some(threads)) => Ok([0, 1, 2].map(|axis| axes(threads)[axis].div_ceil(size[axis]))),
             _ => Err(self.error("give either \"workgroups\" or \"threads\"")),
         }
     }
