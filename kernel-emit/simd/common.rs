@@ -197,6 +197,28 @@ macro_rules! derived_operations {
                 bits &= bits - 1;
             }
         }
+
+        /// Like `for_lanes`, with each lane's index. Indices are fetched in batches, since a CPU that does not speculate
+        /// past stores would make each wait for the lane before.
+        #[$features]
+        #[inline]
+        pub unsafe fn for_indices(mask: Mask, indices: &[u32; LANES], mut visit: impl FnMut(usize, usize)) {
+            const BATCH: usize = if LANES < 8 { LANES } else { 8 };
+            if ballot(mask) != ALL_LANES {
+                return for_lanes(mask, |lane| visit(lane, index_of(indices, lane)));
+            }
+            let (mut batch, mut lane) = ([0; BATCH], 0);
+            while lane < LANES {
+                let mut ahead = 0;
+                while lane % BATCH == 0 && ahead < BATCH {
+                    // Intel's cores are slow to read parts of a 64-byte vector that was just stored.
+                    batch[ahead] = if LANES == 16 { indices[(lane + ahead) % LANES] as usize } else { index_of(indices, lane + ahead) };
+                    ahead += 1;
+                }
+                visit(lane, batch[lane % BATCH]);
+                lane += 1;
+            }
+        }
     };
 }
 

@@ -36,7 +36,7 @@ impl Writer<'_> {
             let step = step(&self.address(access, scalar_type(ty)), &["total".to_owned()]);
             return self.combined(op, operand, access.guard, &step);
         }
-        let address = format!("({} as *mut {}).add(index_of(&at, lane))", access.memory, scalar_type(ty));
+        let address = format!("({} as *mut {}).add(index)", access.memory, scalar_type(ty));
         let lanes: Vec<_> = (0..operands.len()).map(|at| format!("x{at}[lane]")).collect();
         self.by_lanes(access, operands, ty, &step(&address, &lanes))
     }

@@ -69,7 +69,7 @@ impl Writer<'_> {
                 self.guarded(access.guard, &vector, "splat_u32(0)")
             }
             _ => {
-                let load = format!("({} as *mut {cell}).add(index_of(&at, lane)).{read}() as _", access.memory);
+                let load = format!("({} as *mut {cell}).add(index).{read}() as _", access.memory);
                 return self.by_lanes(access, &[], ty, &load);
             }
         };
@@ -99,12 +99,12 @@ impl Writer<'_> {
         format!("gather_near::<{once}>({cells}, {count}, {indices}, {mask})")
     }
 
-    /// A vector of `step` for each lane that the guard lets through. It sees the indices as `at`, and operands as `xN`.
+    /// A vector of `step` for each lane that the guard lets through. It sees `lane`, `index`, and operands as `xN`.
     pub(super) fn by_lanes(&mut self, access: Access, operands: &[Value], ty: Type, step: &str) -> String {
         let arrays: String =
             operands.iter().enumerate().map(|(at, &it)| format!("let x{at} = {}; ", self.lanes(it))).collect();
         format!(
-            "{{ let at = {}; {arrays}let mut out = [{}; LANES]; for_lanes({}, |lane| out[lane] = {step}); {} }}",
+            "{{ let at = {}; {arrays}let mut out = [{}; LANES]; for_indices({}, &at, |lane, index| out[lane] = {step}); {} }}",
             self.lanes(access.index),
             literal(ty, 0),
             self.vector(access.guard),
@@ -135,10 +135,7 @@ impl Writer<'_> {
             let write = format!("{function}({}, {})", self.address(access, cell), self.words(value));
             self.guarded(guard, &write, "")
         } else if access.bytes != 4 {
-            let write = format!(
-                "{{ ({} as *mut {cell}).add(index_of(&at, lane)).write(x0[lane] as {cell}); 0 }}",
-                access.memory
-            );
+            let write = format!("{{ ({} as *mut {cell}).add(index).write(x0[lane] as {cell}); 0 }}", access.memory);
             self.by_lanes(access, &[value], Type::I32, &write)
         } else if self.is_consecutive(access) {
             let is_own = !self.is_shared(access.memory) && self.kernel.is_always_inside(access);

@@ -3,7 +3,7 @@
 //!
 //! Nothing in the launch can tell, as relaxed atomics may happen late and nothing reads the buffer.
 
-use kernel_ir::ssa::{Atomic, Binary, Kernel, MemoryId, Op, Statement, Type, walk};
+use kernel_ir::ssa::{Atomic, Binary, Kernel, MemoryId, Op, Statement, Type, Value, walk};
 
 use super::atomic::{identity, locked};
 use super::function::Writer;
@@ -11,6 +11,9 @@ use crate::lines::emit;
 
 /// The largest buffer that gets a copy.
 pub(super) const TALLY_BYTES: usize = 64 << 10;
+
+/// An atomic update: its operation, itself, and its result.
+type Update = (Binary, Atomic, Value);
 
 /// The buffers that can be tallied, each with the one operation that updates it.
 pub(super) fn find(kernel: &Kernel) -> Vec<(MemoryId, Binary, Atomic)> {
@@ -33,9 +36,9 @@ pub(super) fn find(kernel: &Kernel) -> Vec<(MemoryId, Binary, Atomic)> {
     }
     let uses = kernel.use_counts(&kernel.body);
     accesses.sort_by_key(|&(memory, _)| memory);
-    let tally = |accesses: &[(MemoryId, Option<(Binary, Atomic, kernel_ir::ssa::Value)>)]| {
+    let tally = |accesses: &[(MemoryId, Option<Update>)]| {
         let (memory, (op, atomic, _)) = (accesses[0].0, accesses[0].1?);
-        let is_blind = |(same, _, result): (_, _, kernel_ir::ssa::Value)| same == op && uses[result.index()] == 0;
+        let is_blind = |(same, _, result): Update| same == op && uses[result.index()] == 0;
         accesses.iter().all(|(_, update)| update.is_some_and(is_blind)).then_some((memory, op, atomic))
     };
     accesses.chunk_by(|a, b| a.0 == b.0).filter_map(tally).collect()

@@ -45,24 +45,35 @@ pub struct Coarsened {
     pub wants_registers: bool,
 }
 
+/// Why a thread runs several invocations.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Gain {
+    /// Rows read each other's elements.
+    Stencil,
+    /// They share the loads of a loop.
+    Sharing,
+    /// Their loads are in flight together.
+    Streaming,
+}
+
 /// Prepares a kernel for a GPU, with a thread for each invocation.
 pub fn one_per_thread(kernel: &Kernel) -> Coarsened {
-    prepare(kernel, Tile::ONE, false)
+    prepare(kernel, Tile::ONE, None)
 }
 
 /// Prepares a kernel with several invocations in a thread, if that is faster on a grid that still fills the GPU.
 pub fn coarsen(kernel: &Kernel) -> Option<Coarsened> {
-    choose_tile(kernel).filter(|_| !kernel.syncs_grid()).map(|(tile, is_stencil)| prepare(kernel, tile, is_stencil))
+    choose_tile(kernel).filter(|_| !kernel.syncs_grid()).map(|(tile, gain)| prepare(kernel, tile, Some(gain)))
 }
 
-fn prepare(kernel: &Kernel, tile: Tile, is_stencil: bool) -> Coarsened {
+fn prepare(kernel: &Kernel, tile: Tile, gain: Option<Gain>) -> Coarsened {
     let [x, y, z] = kernel.workgroup_size;
     let block = [x / tile.x, y / tile.y, z];
     let functions =
         if kernel.float == FloatMode::Fused { Expansion::FunctionsByHardware } else { Expansion::Functions };
     let mut pipeline = Pipeline::new(kernel);
     pipeline.run(|builder, body| expand(builder, body, functions));
-    pipeline.run(|builder, body| deal(builder, body, tile, block, is_stencil));
+    pipeline.run(|builder, body| deal(builder, body, tile, block, gain == Some(Gain::Stencil)));
     pipeline.run(predicate);
     let mut wants_registers = false;
     if contains(&pipeline.body, &|statement| matches!(statement, Statement::Loop(_))) {
@@ -75,6 +86,7 @@ fn prepare(kernel: &Kernel, tile: Tile, is_stencil: bool) -> Coarsened {
         wants_registers = tile == Tile::ONE
             && any_loop(&|repeat| turns_at_a_time(&pipeline.builder, repeat) >= 8)
             && !any_loop(&|repeat| repeat.carried.len() > LIGHT_CARRIED);
+        wants_registers |= gain == Some(Gain::Streaming);
         pipeline.run(|builder, body| unroll_partly(builder, body, Checks::AfterTheBatch, turns_at_a_time));
     }
     pipeline.run(|builder, body| expand(builder, body, Expansion::Division));
@@ -94,8 +106,7 @@ fn turns_at_a_time(kernel: &Kernel, repeat: &Loop) -> u32 {
     1 << (budget / cost::size(kernel, &repeat.body).max(1)).clamp(1, most.min(64)).ilog2()
 }
 
-/// The tile, and whether it was chosen for the loads that rows share.
-fn choose_tile(kernel: &Kernel) -> Option<(Tile, bool)> {
+fn choose_tile(kernel: &Kernel) -> Option<(Tile, Gain)> {
     // An invocation that retries until another has had its turn needs a thread of its own.
     let retries = |it: &Statement| matches!(it, Statement::Let(value) if matches!(kernel[*value].op, Op::Atomic(Atomic::CompareExchange(..), _)));
     if kernel.uses_subgroups() || contains(&kernel.body, &retries) {
@@ -108,7 +119,7 @@ fn choose_tile(kernel: &Kernel) -> Option<(Tile, bool)> {
     let tiles = [8, 4, 2].into_iter().flat_map(|copies| [Tile { x: 1, y: copies }, Tile { x: copies, y: 1 }]);
     let fitting: Vec<_> = tiles
         .filter(|tile| y % tile.y == 0 && (tile.x == 1 || x % (tile.x * SUBGROUP_SIZE) == 0))
-        .filter(|tile| kernel.invocations() % (tile.x * tile.y * SUBGROUP_SIZE) == 0)
+        .filter(|tile| kernel.invocations().is_multiple_of(tile.x * tile.y * SUBGROUP_SIZE))
         .map(|tile| (tile, estimator.estimate(&kernel.body, tile)))
         .filter(|(_, estimate)| estimate.size <= TILE_SIZE && estimate.carried <= MAX_CARRIED)
         .collect();
@@ -120,14 +131,16 @@ fn choose_tile(kernel: &Kernel) -> Option<(Tile, bool)> {
         (estimator.estimate(&kernel.body, Tile::ONE), kernel.body.iter().any(Statement::has_barrier));
 
     if !has_barrier && !any_loop(&|_| true) && reads_neighbours(kernel) {
-        return fitting.iter().find(|(tile, _)| tile.y > 1).map(|(tile, _)| (*tile, true));
+        return fitting.iter().find(|(tile, _)| tile.y > 1).map(|(tile, _)| (*tile, Gain::Stencil));
     }
     let shares = |(tile, estimate): &&(Tile, Estimate)| {
         stays_in_step(*tile) && estimate.time / tile.copies() as f64 <= alone.time * WORTHWHILE
     };
     // Without barriers, unrolling a loop keeps as many loads in flight. With them, fewer warps also wait less.
-    let has_own_length =
-        |repeat: &Loop| Counter::of(kernel, repeat).is_none_or(|it| variances.of(it.bound).sources != Sources::NONE);
+    let has_own_length = |repeat: &Loop| {
+        Counter::of(kernel, repeat)
+            .is_none_or(|it| variances.of(it.bound).sources != Sources::NONE && !is_arithmetic(kernel, it.bound, 8))
+    };
     let streams = alone.time <= alone.traffic * STREAMING_WORK
         && !any_loop(&|repeat| {
             !has_barrier || (variances.of_exits(repeat).sources != Sources::NONE && has_own_length(repeat))
@@ -135,8 +148,15 @@ fn choose_tile(kernel: &Kernel) -> Option<(Tile, bool)> {
     let keeps_busy = |(tile, _): &&(Tile, Estimate)| {
         streams && tile.copies() <= STREAMING_COPIES && kernel.invocations() >= STREAMING_THREADS * tile.x * tile.y
     };
-    let sharing = fitting.iter().find(shares).filter(|_| any_loop(&|_| true));
-    sharing.or_else(|| fitting.iter().find(keeps_busy)).map(|(tile, _)| (*tile, false))
+    let sharing = fitting.iter().find(shares).filter(|_| any_loop(&|_| true)).map(|(tile, _)| (*tile, Gain::Sharing));
+    sharing.or_else(|| fitting.iter().find(keeps_busy).map(|(tile, _)| (*tile, Gain::Streaming)))
+}
+
+/// Whether a value comes of ids and uniforms in at most so many steps, and so of no data.
+fn is_arithmetic(kernel: &Kernel, value: Value, steps: u32) -> bool {
+    let mut is_plain = steps > 0 && matches!(kernel[value].op, Op::Unary(..) | Op::Binary(..) | Op::Select(..));
+    kernel.for_each_operand(&Statement::Let(value), |it| is_plain = is_plain && is_arithmetic(kernel, it, steps - 1));
+    is_plain || kernel[value].op.floats()
 }
 
 fn reads_neighbours(kernel: &Kernel) -> bool {

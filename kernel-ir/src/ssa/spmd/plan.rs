@@ -61,7 +61,8 @@ pub(super) fn plan(
     let mut best = (unit, f64::INFINITY);
     for copies in (0..=MAX_COPIES.ilog2()).map(|power| 1u32 << power) {
         let tiles = (0..=copies.ilog2()).map(|power| Tile { x: 1 << power, y: copies >> power });
-        let fitting = tiles.filter(|tile| rows % tile.y == 0 && (tile.x == 1 || tile.x * machine.width <= longest_row));
+        let fitting =
+            tiles.filter(|tile| rows.is_multiple_of(tile.y) && (tile.x == 1 || tile.x * machine.width <= longest_row));
         let timed = fitting.filter_map(|tile| {
             let estimate = estimator.estimate(body, tile);
             let fits = copies == 1 || (estimate.size <= TILE_SIZE && estimate.carried + 4 <= machine.registers);

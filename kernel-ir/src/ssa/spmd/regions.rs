@@ -62,7 +62,7 @@ pub(super) fn split(builder: &mut Builder, body: &[Statement], layout: &Layout) 
 }
 
 /// The runs of a block, each with the statement that ends it.
-fn runs<'b>(block: &'b [Statement], is_loop: bool) -> Vec<(&'b [Statement], Option<&'b Statement>)> {
+fn runs(block: &[Statement], is_loop: bool) -> Vec<(&[Statement], Option<&Statement>)> {
     let cuts = |statement: &Statement| (is_loop && matches!(statement, Statement::Exit(..))) || statement.has_barrier();
     let (mut runs, mut rest) = (Vec::new(), block);
     while let Some(position) = rest.iter().position(cuts) {
