@@ -211,8 +211,7 @@ macro_rules! derived_operations {
             while lane < LANES {
                 let mut ahead = 0;
                 while lane % BATCH == 0 && ahead < BATCH {
-                    // Intel's cores are slow to read parts of a 64-byte vector that was just stored.
-                    batch[ahead] = if LANES == 16 { indices[(lane + ahead) % LANES] as usize } else { index_of(indices, lane + ahead) };
+                    batch[ahead] = index_of(indices, lane + ahead);
                     ahead += 1;
                 }
                 visit(lane, batch[lane % BATCH]);

@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 
 ROOT = Path(__file__).parents[2]
 sys.path.append(str(ROOT / "bench"))
-import workloads  # noqa: E402
+import workloads
 
 Arrays = dict[str, NDArray[Any]]
 ELEMENTS = {"tensor(float)": np.float32, "tensor(int32)": np.int32, "tensor(uint32)": np.uint32}

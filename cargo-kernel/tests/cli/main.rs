@@ -34,7 +34,7 @@ fn main() { data[0] = SIZE; }
 /// Says that a test did not run, which the harness does not hide. CI must have what it needs.
 fn skip_outside_ci(reason: &str) {
     assert!(std::env::var("CI").as_deref() != Ok("true"), "{reason}");
-    writeln!(std::io::stderr(), "skipped: {reason}").unwrap();
+    writeln!(std::io::stderr(), "skipped: {reason}").ok();
 }
 
 /// A folder in which the command runs.

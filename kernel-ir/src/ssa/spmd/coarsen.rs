@@ -137,10 +137,8 @@ fn choose_tile(kernel: &Kernel) -> Option<(Tile, Gain)> {
         stays_in_step(*tile) && estimate.time / tile.copies() as f64 <= alone.time * WORTHWHILE
     };
     // Without barriers, unrolling a loop keeps as many loads in flight. With them, fewer warps also wait less.
-    let has_own_length = |repeat: &Loop| {
-        Counter::of(kernel, repeat)
-            .is_none_or(|it| variances.of(it.bound).sources != Sources::NONE && !is_arithmetic(kernel, it.bound, 8))
-    };
+    let has_own_length =
+        |repeat: &Loop| Counter::of(kernel, repeat).is_none_or(|it| variances.of(it.bound).sources != Sources::NONE);
     let streams = alone.time <= alone.traffic * STREAMING_WORK
         && !any_loop(&|repeat| {
             !has_barrier || (variances.of_exits(repeat).sources != Sources::NONE && has_own_length(repeat))
@@ -150,13 +148,6 @@ fn choose_tile(kernel: &Kernel) -> Option<(Tile, Gain)> {
     };
     let sharing = fitting.iter().find(shares).filter(|_| any_loop(&|_| true)).map(|(tile, _)| (*tile, Gain::Sharing));
     sharing.or_else(|| fitting.iter().find(keeps_busy).map(|(tile, _)| (*tile, Gain::Streaming)))
-}
-
-/// Whether a value comes of ids and uniforms in at most so many steps, and so of no data.
-fn is_arithmetic(kernel: &Kernel, value: Value, steps: u32) -> bool {
-    let mut is_plain = steps > 0 && matches!(kernel[value].op, Op::Unary(..) | Op::Binary(..) | Op::Select(..));
-    kernel.for_each_operand(&Statement::Let(value), |it| is_plain = is_plain && is_arithmetic(kernel, it, steps - 1));
-    is_plain || kernel[value].op.floats()
 }
 
 fn reads_neighbours(kernel: &Kernel) -> bool {
