@@ -34,6 +34,7 @@ impl Compiler<'_> {
 
     #[cfg(not(feature = "onnx"))]
     fn graph(&self, listed: &ListedLaunch) -> Result<Output> {
-        Err(Error::new(format!("kernel-build needs its feature `onnx` for `{}{}`", self.prefix, listed.path)))
+        Err(Error::new(format!("kernel-build needs its feature `onnx` for `{}{}`", self.prefix, listed.path))
+            .help("add `features = [\"onnx\"]` to it in Cargo.toml"))
     }
 }

@@ -1,7 +1,7 @@
 //! The targets that a graphics API compiles: WGSL, SPIR-V for Vulkan, MSL, HLSL and GLSL.
 //!
 //! WGSL is printed here. The others come from naga's writers, with every option stated, after the module has been
-//! checked against the target's capabilities and [legalised](legalise) where a writer would change its meaning.
+//! checked against the target's capabilities and legalised where a writer would change its meaning.
 
 mod faults;
 #[cfg(feature = "glsl")]

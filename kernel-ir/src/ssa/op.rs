@@ -88,7 +88,7 @@ pub enum Unary {
     ToHalf,
     /// The number in an f16's bits, which are the low 16.
     FromHalf,
-    /// A function that [`expand`](super::passes::expand) spells out.
+    /// A function that the pass `expand` spells out.
     Elementary(Elementary),
     /// A GPU's own 2^x: within 2 ULP, with subnormal results flushed to zero.
     HardwareExp2,

@@ -143,3 +143,11 @@ fn a_kernel_that_inlines_without_bound_is_refused() {
     let error = try_lower(&source).unwrap_err();
     assert!(error.message.contains("more than 200000 operations") && error.span().is_known(), "{error:?}");
 }
+
+#[test]
+fn the_turns_of_a_loop_with_a_subgroup_operation_are_not_batched() {
+    let kernel =
+        kernel("for (var turn = 0u; turn < local; turn++) { dst[id.x] += subgroupBroadcastFirst(src[turn]); }");
+    let loops = count(&one_per_thread(&kernel).kernel, |statement| matches!(statement, Statement::Loop(_)));
+    assert_eq!(loops, 1);
+}

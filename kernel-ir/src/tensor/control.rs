@@ -56,8 +56,13 @@ impl Translator<'_> {
             return Ok(());
         }
         let site = &self.module.declarations.fault_sites[site as usize];
-        let verdict = if matches!(failed, Lanes::Known(_)) { "faults" } else { "may fault, which a graph cannot do" };
-        Err(Diagnostic::error(site.span, format!("this launch {verdict}: {}", site.message)))
+        if matches!(failed, Lanes::Known(_)) {
+            return Err(Diagnostic::error(site.span, format!("this launch faults: {}", site.message)));
+        }
+        let message = format!("a graph cannot fault, and this is not proven free of the fault: {}", site.message);
+        Err(Diagnostic::error(site.span, message)
+            .note("the proof does not reach into data, or into a loop that is long or has different lengths")
+            .help("use `get`, which cannot fault, or allow a sum of floats to be reordered"))
     }
 
     fn arm(&mut self, arm: &Arm, frame: Frame, mask: &Lanes) -> Result<Vec<Lanes>> {

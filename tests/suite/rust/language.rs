@@ -35,10 +35,12 @@ fn compare(kernel: &'static Kernel, run: fn(u32, u32, &mut Words<'_>), inputs: &
         let (given, mut out) = (device.upload(inputs)?, device.zeroed::<u32>(expected.len())?);
         device.launch(kernel, Grid::threads(inputs.len()), &[Argument::read(&given), Argument::write(&mut out)])?;
         let found = out.to_vec()?;
-        if let Some(at) = found.iter().zip(&expected).position(|(found, expected)| found != expected) {
-            let (word, input) = (at % WORDS, inputs[at / WORDS]);
-            panic!("on {device}, word {word} for {input:x?} is {:#x}, not {:#x}", found[at], expected[at]);
-        }
+        let first_wrong = |word: usize| {
+            let at = (word..found.len()).step_by(WORDS).find(|&at| found[at] != expected[at])?;
+            Some(format!("word {word} for {:x?} is {:#x}, not {:#x}", inputs[at / WORDS], found[at], expected[at]))
+        };
+        let wrong: Vec<_> = (0..WORDS).filter_map(first_wrong).collect();
+        assert!(wrong.is_empty(), "on {device}: {wrong:#?}");
         Ok(())
     });
 }

@@ -68,7 +68,8 @@ impl<T: Float> T {
     pub fn clamp(self, least: T, most: T) -> T {
         assert!(least <= most, "`clamp` needs `min <= max`, and neither may be NaN");
         let raised = if self < least { least } else { self };
-        if raised > most { most } else { raised }
+        // A shader compiler may take the comparisons for `max` and `min`, which lose a NaN.
+        if self.is_nan() { self } else if raised > most { most } else { raised }
     }
 
     pub fn midpoint(self, other: T) -> T {

@@ -194,6 +194,11 @@ impl<T: Int> T {
     }
 
     pub fn saturating_sub(self, other: T) -> T {
+        if T::BITS == 64 && T::MIN == 0 {
+            // NVIDIA's Vulkan driver gets the high word wrong if it recognises the operation.
+            let difference = self - other;
+            return difference & (((!self & other | !(self ^ other) & difference) >> (T::BITS - 1)) - 1);
+        }
         self.checked_sub(other).unwrap_or(if other < 0 { T::MAX } else { T::MIN })
     }
 

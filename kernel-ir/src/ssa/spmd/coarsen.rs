@@ -95,7 +95,9 @@ fn prepare(kernel: &Kernel, tile: Tile, gain: Option<Gain>) -> Coarsened {
 
 fn turns_at_a_time(kernel: &Kernel, repeat: &Loop) -> u32 {
     let loads = contains(&repeat.body, &|statement| kernel.access(statement).is_some());
-    if !loads || repeat.body.iter().any(Statement::has_barrier) {
+    // Invocations with different numbers of turns would meet in a subgroup operation while at different ones.
+    let meets = contains(&repeat.body, &|statement| kernel.is_subgroup_operation(statement));
+    if !loads || meets || repeat.body.iter().any(Statement::has_barrier) {
         return 1;
     }
     // A loop of unknown length also gets smaller batches for what is left over, so its code is twice as large.
