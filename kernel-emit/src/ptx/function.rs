@@ -23,13 +23,16 @@ pub(super) struct Writer<'a> {
     variances: Option<Variances>,
     sites: BTreeSet<u32>,
     names: u32,
+    /// The size of the block.
+    threads: u32,
 }
 
 pub(super) fn write(entry: &str, code: &Coarsened, slots: &[Slot], parameter_bytes: u32) -> String {
     let (kernel, [x, y, z]) = (&code.kernel, code.block);
     let variances = kernel.uses_subgroups().then(|| Variances::of_kernel(kernel, 1));
     let (lanes, sites) = ("%lanes".to_owned(), BTreeSet::new());
-    let mut writer = Writer { kernel, slots, lanes, text: String::new(), variances, sites, names: 0 };
+    let mut writer =
+        Writer { kernel, slots, lanes, text: String::new(), variances, sites, names: 0, threads: x * y * z };
 
     emit!(
         writer,
@@ -203,10 +206,22 @@ impl Writer<'_> {
         self.declare(&parameters);
         self.assign(&parameters, &first);
         emit!(self, "$loop{label}:\n.pragma \"nounroll\";");
+        self.leave_after_fault(repeat);
         self.block(&repeat.body, Some(Exits { label, results: &repeat.results, tracks_lanes }));
         self.assign(&parameters, &next);
         emit!(self, "bra $loop{label};\n$end{label}:");
         self.lanes = outer;
+    }
+
+    /// A loop that the workgroup runs together may count on a thread that has faulted to end it. So each turn counts them.
+    fn leave_after_fault(&mut self, repeat: &Loop) {
+        let is_joint = contains(&repeat.body, &|it| matches!(it, Statement::Barrier(Scope::Workgroup)));
+        let can_fault = || contains(&self.kernel.body, &|it| matches!(it, Statement::Check(..)));
+        if is_joint && !repeat.is_counted(self.kernel) && can_fault() {
+            let truth = self.temporary(Type::Bool);
+            emit!(self, "mov.pred {truth}, 1;\nbar.red.popc.u32 %word, 0, {truth};");
+            emit!(self, "setp.ne.u32 {truth}, %word, {};\n@{truth} exit;", self.threads);
+        }
     }
 
     fn exit(&mut self, condition: Value, values: &[Value], exits: Exits) {
