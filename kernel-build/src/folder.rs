@@ -42,7 +42,7 @@ impl Input {
 }
 
 /// Reads a text file of at most `limit` bytes, and normalises it.
-pub fn read_text(path: &Path, limit: u64) -> Result<String> {
+pub(crate) fn read_text(path: &Path, limit: u64) -> Result<String> {
     let failed = |cause| Error::io("read", path, cause);
     if fs::metadata(path).map_err(failed)?.len() > limit {
         return Err(Error::new(format!("`{}` is larger than the limit of {} MiB", path.display(), limit >> 20)));

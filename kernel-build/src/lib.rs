@@ -50,7 +50,7 @@ pub mod steps {
     pub use crate::compile::{Compiled, Job, Plan, Wanted, describe, dynamic_library, lower_natively, modules};
     pub use crate::config::{CONFIG_FILE, Config, Literal, Setting, Variant};
     pub use crate::files::resolve;
-    pub use crate::folder::{Input, read_text};
+    pub use crate::folder::Input;
     #[cfg(feature = "onnx")]
     pub use crate::launch::{Buffers, LaunchFile};
     pub use crate::parallel::map as parallel_map;
