@@ -6,6 +6,7 @@ use tests::kernels::devices::fault::Search;
 use tests::kernels::devices::grid::Visit;
 use tests::kernels::devices::image::{Pick, Turn};
 use tests::kernels::devices::shared_struct::{Item, Reverse};
+use tests::kernels::devices::tally::Gather;
 
 fn on_every_device(test: impl Fn(&Device) -> Result<(), Error>) {
     for device in tests::devices() {
@@ -234,6 +235,26 @@ fn a_buffer_that_is_too_large_is_an_error() {
         let error = device.zeroed::<u8>(usize::MAX / 4).unwrap_err();
         assert!(matches!(error.kind(), ErrorKind::Limit | ErrorKind::OutOfMemory), "{error}");
         assert_eq!(device.upload(&[7u32])?.to_vec()?, [7]);
+        Ok(())
+    });
+}
+
+#[test]
+fn updates_that_are_gathered_all_arrive() {
+    on_every_device(|device| {
+        // The oracle gathers nothing, and is slow.
+        let scale = if device.name().contains("oracle") { 1 } else { 12 };
+        for (groups, cells) in [([1, 1, 1], 5), ([5, 3 * scale, 7 * scale], 37), ([101 * scale, 1, scale], 5000)] {
+            let (mut counts, mut lowest) = (device.upload(&vec![1u32; cells])?, device.upload(&[9, 9, -1000])?);
+            Gather { counts: &mut counts, lowest: &mut lowest }.launch(device, Grid::groups(groups))?;
+            let mut expected = vec![1; cells];
+            for group in 0..groups.iter().product() {
+                let [x, y, z] = [group % groups[0], group / groups[0] % groups[1], group / groups[0] / groups[1]];
+                (0..64).for_each(|lane| expected[(x + 3 * y + 7 * z + lane) as usize % cells] += 64);
+            }
+            assert_eq!(counts.to_vec()?, expected);
+            assert_eq!(lowest.to_vec()?, [6 - groups[0] as i32, 6 - groups[1] as i32, -1000]);
+        }
         Ok(())
     });
 }

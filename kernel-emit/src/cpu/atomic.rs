@@ -19,7 +19,7 @@ impl Writer<'_> {
         };
         let (ty, memory) = (self.kernel[value].ty, access.memory);
         let each_lane = |writer: &mut Self, step: Step| writer.each_lane(ty, atomic, access, &operands, step);
-        if self.tallies.iter().any(|tally| tally.0 == memory) {
+        if self.tallies.iter().any(|tally| tally.memory == memory) {
             return format!("if {memory}_own {{ {} }} else {{ {} }}", each_lane(self, plain), each_lane(self, locked));
         }
         let step = if self.is_shared(memory) { locked } else { plain };
@@ -48,25 +48,13 @@ impl Writer<'_> {
         format!(
             "{{ let (x, mut total, mut out) = ({operands}, {}, [{}; LANES]); if any({mask}) {{ \
              for_lanes({mask}, |lane| {}); let mut seen = {step}; for_lanes({mask}, |lane| {{ out[lane] = seen; {} }}); }} {} }}",
-            identity(op, ty),
+            literal(ty, op.identity(ty)),
             literal(ty, 0),
             advance("total"),
             advance("seen"),
             vector_of(ty, "out"),
         )
     }
-}
-
-/// The operand with which an integer operation changes nothing.
-pub(super) fn identity(op: Binary, ty: Type) -> String {
-    let sign = 1 << (ty.bits() - 1);
-    let bits = match op {
-        Binary::And | Binary::Min => ty.all_ones(),
-        Binary::MinSigned => sign - 1,
-        Binary::MaxSigned => sign,
-        _ => 0,
-    };
-    literal(ty, bits)
 }
 
 /// What a cell becomes, given `old`.

@@ -4,12 +4,11 @@
 //! `wN` is a uniform or strided value as a vector.
 
 use kernel_ir::ssa::{
-    Atomic, Binary, Builtin, Clusters, If, Kernel, Loop, MemoryId, Op, Shape, Space, Statement, Type, Value, Variances,
-    Vectorized,
+    Builtin, Clusters, If, Kernel, Loop, Op, Shape, Space, Statement, Tally, Type, Value, Variances, Vectorized,
 };
 
 use super::operation::{literal, scalar_type};
-use super::tally::{self, TALLY_BYTES};
+use super::tally::TALLY_BYTES;
 use crate::lines::emit;
 
 /// Each memory starts on its own cache line.
@@ -23,7 +22,7 @@ pub(super) struct Function {
 pub(super) struct Writer<'a> {
     pub(super) kernel: &'a Kernel,
     pub(super) variances: Variances,
-    pub(super) tallies: Vec<(MemoryId, Binary, Atomic)>,
+    pub(super) tallies: Vec<Tally>,
     pub(super) text: String,
     /// For each value, whether its `wN` is in scope.
     is_widened: Vec<bool>,
@@ -36,7 +35,7 @@ impl Function {
         let mut writer = Writer {
             kernel,
             variances: Variances::of_kernel(kernel, width),
-            tallies: tally::find(kernel),
+            tallies: Tally::find(kernel),
             text: String::new(),
             is_widened: vec![false; kernel.values.len()],
             widened: Vec::new(),
@@ -46,8 +45,8 @@ impl Function {
             "unsafe extern \"C\" fn run(launch: *const Launch, scratch: *mut u8, first: u64, end: u64) -> u32 {{"
         );
         let mut scratch_bytes = writer.declare_memories();
-        for (memory, op, _) in writer.tallies.clone() {
-            writer.open_tally(memory, op, scratch_bytes);
+        for tally in writer.tallies.clone() {
+            writer.open_tally(tally, scratch_bytes);
             scratch_bytes += TALLY_BYTES;
         }
         let is_per_group =
@@ -60,7 +59,7 @@ impl Function {
         per_group.into_iter().for_each(|value| writer.declare_floating(value));
         writer.block(&kernel.body, &[], (&[], &[]));
         emit!(writer, "}}");
-        writer.tallies.clone().into_iter().for_each(|(memory, op, atomic)| writer.close_tally(memory, op, atomic));
+        writer.tallies.clone().into_iter().for_each(|tally| writer.close_tally(tally));
         emit!(writer, "0\n}}");
         Self { text: writer.text, scratch_bytes }
     }

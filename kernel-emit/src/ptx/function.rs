@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use kernel_ir::ssa::{
-    Builtin, Clusters, Coarsened, If, Kernel, Loop, Op, SUBGROUP_SIZE, Scope, Statement, Type, Value, Variances,
+    Builtin, Clusters, Coarsened, If, Kernel, Loop, Op, SUBGROUP_SIZE, Scope, Statement, Tally, Type, Value, Variances,
     contains,
 };
 
@@ -23,16 +23,17 @@ pub(super) struct Writer<'a> {
     variances: Option<Variances>,
     sites: BTreeSet<u32>,
     names: u32,
-    /// The size of the block.
-    threads: u32,
+    /// The buffers whose updates the block gathers, over all the workgroups that it runs.
+    pub(super) tallies: &'a [Tally],
+    pub(super) block: [u32; 3],
 }
 
-pub(super) fn write(entry: &str, code: &Coarsened, slots: &[Slot], parameter_bytes: u32) -> String {
+pub(super) fn write(entry: &str, code: &Coarsened, slots: &[Slot], parameter_bytes: u32, tallies: &[Tally]) -> String {
     let (kernel, [x, y, z]) = (&code.kernel, code.block);
     let variances = kernel.uses_subgroups().then(|| Variances::of_kernel(kernel, 1));
     let (lanes, sites) = ("%lanes".to_owned(), BTreeSet::new());
     let mut writer =
-        Writer { kernel, slots, lanes, text: String::new(), variances, sites, names: 0, threads: x * y * z };
+        Writer { kernel, slots, lanes, text: String::new(), variances, sites, names: 0, tallies, block: code.block };
 
     emit!(
         writer,
@@ -49,8 +50,14 @@ pub(super) fn write(entry: &str, code: &Coarsened, slots: &[Slot], parameter_byt
         emit!(writer, "activemask.b32 %lanes;");
     }
     writer.declare_memories();
+    if !tallies.is_empty() {
+        writer.open_tallies();
+    }
     kernel.floating_values(&kernel.body).into_iter().for_each(|value| writer.define_floating(value));
     writer.block(&kernel.body, None);
+    if !tallies.is_empty() {
+        writer.close_tallies();
+    }
     emit!(writer, "ret;");
     let call_off = if kernel.syncs_grid() { super::grid::CALL_OFF } else { "" };
     for site in std::mem::take(&mut writer.sites) {
@@ -82,7 +89,11 @@ struct Exits<'a> {
 }
 
 impl Writer<'_> {
-    fn number(&mut self) -> u32 {
+    pub(super) fn threads(&self) -> u32 {
+        self.block.iter().product()
+    }
+
+    pub(super) fn number(&mut self) -> u32 {
         self.names += 1;
         self.names
     }
@@ -107,6 +118,9 @@ impl Writer<'_> {
             Op::Builtin(Builtin::SubgroupLane) => emit!(self, "mov.b32 %{value}, %laneid;"),
             Op::Builtin(Builtin::GroupCount(axis)) => {
                 emit!(self, "ld.param.b32 %{value}, [parameters+{}];", 8 + 4 * axis)
+            }
+            Op::Builtin(Builtin::GroupId(axis)) if !self.tallies.is_empty() => {
+                emit!(self, "mov.b32 %{value}, %group{axis};")
             }
             Op::Builtin(Builtin::GroupId(axis)) => {
                 emit!(self, "ld.param.b32 %word, [parameters+{}];", 20 + 4 * axis);
@@ -220,7 +234,7 @@ impl Writer<'_> {
         if is_joint && !repeat.is_counted(self.kernel) && can_fault() {
             let truth = self.temporary(Type::Bool);
             emit!(self, "mov.pred {truth}, 1;\nbar.red.popc.u32 %word, 0, {truth};");
-            emit!(self, "setp.ne.u32 {truth}, %word, {};\n@{truth} exit;", self.threads);
+            emit!(self, "setp.ne.u32 {truth}, %word, {};\n@{truth} exit;", self.threads());
         }
     }
 

@@ -9,9 +9,27 @@ use crate::lines::emit;
 /// The largest distance, in cells, that is added to an address instead of to its index.
 const MAX_DISPLACEMENT: u32 = 1 << 20;
 
+/// The end of the instruction for an atomic update.
+pub(super) fn update_name(op: Binary, ty: Type) -> String {
+    let (bits, number) = (bit_type(ty), number_type(ty, matches!(op, Binary::MinSigned | Binary::MaxSigned)));
+    match op {
+        Binary::And => format!("and.{bits}"),
+        Binary::Or => format!("or.{bits}"),
+        Binary::Xor => format!("xor.{bits}"),
+        Binary::Min | Binary::MinSigned => format!("min.{number}"),
+        Binary::Max | Binary::MaxSigned => format!("max.{number}"),
+        _ => format!("add.{number}"),
+    }
+}
+
 impl Writer<'_> {
+    fn is_tallied(&self, memory: MemoryId) -> bool {
+        self.tallies.iter().any(|tally| tally.memory == memory)
+    }
+
     fn space(&self, memory: MemoryId) -> &'static str {
         match self.kernel[memory].space {
+            _ if self.is_tallied(memory) => "shared",
             Space::Uniform if self.slots[memory.index()].inline => "param",
             Space::Uniform | Space::Storage { .. } | Space::Table(_) => "global",
             Space::Workgroup => "shared",
@@ -67,7 +85,8 @@ impl Writer<'_> {
         let is_shared = self.space(memory) == "shared";
         let address = self.temporary(if is_shared { Type::I32 } else { Type::I64 });
         if is_shared {
-            emit!(self, "mad.lo.s32 {address}, {index}, {bytes}, %{memory};");
+            let copy = if self.is_tallied(memory) { "_copy" } else { "" };
+            emit!(self, "mad.lo.s32 {address}, {index}, {bytes}, %{memory}{copy};");
         } else {
             // The driver does better with these two than with `mad.wide`.
             emit!(self, "mul.wide.{}32 {address}, {index}, {bytes};", if bytes < 4 { 'u' } else { 's' });
@@ -134,18 +153,7 @@ impl Writer<'_> {
             Atomic::Load => return emit!(self, "{guard}ld.relaxed.{scope}.{space}.{bits} %{value}, {address};"),
             Atomic::Exchange(a) => (format!("exch.{bits}"), format!("%{a}")),
             Atomic::CompareExchange(a, b) => (format!("cas.{bits}"), format!("%{a}, %{b}")),
-            Atomic::Update(op, a) => {
-                let number = number_type(ty, matches!(op, Binary::MinSigned | Binary::MaxSigned));
-                let operation = match op {
-                    Binary::And => format!("and.{bits}"),
-                    Binary::Or => format!("or.{bits}"),
-                    Binary::Xor => format!("xor.{bits}"),
-                    Binary::Min | Binary::MinSigned => format!("min.{number}"),
-                    Binary::Max | Binary::MaxSigned => format!("max.{number}"),
-                    _ => format!("add.{number}"),
-                };
-                (operation, format!("%{a}"))
-            }
+            Atomic::Update(op, a) => (update_name(op, ty), format!("%{a}")),
         };
         emit!(self, "{guard}atom.relaxed.{scope}.{space}.{operation} %{value}, {address}, {operands};");
     }

@@ -11,17 +11,23 @@
 //!
 //! Where a thread runs several invocations, the module also has `kernel_fine`, whose block is the workgroup. That one is
 //! faster on a grid that would otherwise leave the GPU short of threads.
+//!
+//! Where a kernel only adds to some buffers, a line `// tallied: 2 3` lists their slots, and the module also has
+//! `kernel_tally`, whose block is the workgroup. Any number of blocks along x, up to the number of workgroups, runs the whole
+//! grid. It needs as much dynamic shared memory as those buffers have bytes.
 
 mod function;
 mod grid;
 mod memory;
 mod operation;
+mod tally;
 
-use kernel_ir::ssa::{self, Kernel, Space};
+use kernel_ir::ssa::{self, Kernel, Space, Tally};
 
 /// The name of the kernel in every artifact.
 const ENTRY: &str = "kernel";
 const FINE_ENTRY: &str = "kernel_fine";
+const TALLY_ENTRY: &str = "kernel_tally";
 const HEADER_BYTES: u32 = 32;
 const SLOT_BYTES: u32 = 16;
 /// The most that a driver takes.
@@ -71,7 +77,14 @@ pub fn write(kernel: &Kernel) -> Artifact {
         text += grid::DEFINITIONS;
     }
     for (entry, code) in [ENTRY, FINE_ENTRY].into_iter().zip(coarse.iter().chain([&fine])) {
-        text += &function::write(entry, code, &slots, parameter_bytes);
+        text += &function::write(entry, code, &slots, parameter_bytes, &[]);
     }
-    Artifact { text, entry: ENTRY.into(), block: coarse.unwrap_or(fine).block, parameter_bytes, slots }
+    let main = coarse.as_ref().unwrap_or(&fine);
+    // A kernel that is busy with shared loads gains more from them.
+    let tallies = if kernel.syncs_grid() || main.shares_loads { Vec::new() } else { Tally::find(kernel) };
+    if !tallies.is_empty() {
+        text += &tally::definitions(&tallies);
+        text += &function::write(TALLY_ENTRY, &fine, &slots, parameter_bytes, &tallies);
+    }
+    Artifact { text, entry: ENTRY.into(), block: main.block, parameter_bytes, slots }
 }

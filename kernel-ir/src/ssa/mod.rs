@@ -31,7 +31,7 @@ mod verify;
 use kernel_source::{Diagnostic, Span};
 
 pub(crate) use self::analysis::Counter;
-pub use self::analysis::{Cluster, Clusters, Shape, Variances, work_per_invocation};
+pub use self::analysis::{Cluster, Clusters, Shape, Tally, Variances, work_per_invocation};
 use self::builder::Builder;
 pub use self::kernel::*;
 pub use self::op::*;

@@ -155,6 +155,17 @@ impl Binary {
         matches!(self, Self::Equal | Self::Less | Self::LessSigned | Self::LessEqual)
     }
 
+    /// The bits of the operand with which an atomic update of an integer changes nothing.
+    pub fn identity(self, ty: Type) -> u64 {
+        let sign = 1 << (ty.bits() - 1);
+        match self {
+            Self::And | Self::Min => ty.all_ones(),
+            Self::MinSigned => sign - 1,
+            Self::MaxSigned => sign,
+            _ => 0,
+        }
+    }
+
     /// Whether the operands may be swapped.
     pub fn commutes(self) -> bool {
         use Binary::*;

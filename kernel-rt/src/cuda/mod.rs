@@ -2,6 +2,7 @@
 //!
 //! All work goes to one stream, and memory is freed in that stream's order, so nothing waits but `wait` and transfers.
 
+mod entries;
 mod faults;
 mod graph;
 mod interop;
@@ -82,7 +83,6 @@ impl Cuda {
     /// Queues a launch whose buffers are all aligned.
     fn launch_aligned(&self, launch: &Launch<'_>) -> Result<(), Error> {
         let mut call = self.program(launch.kernel)?.call(launch)?;
-        self.bind()?;
         // SAFETY: the launch's regions are alive now, and are freed in the order of this stream.
         unsafe { call.queue(&self.stream) }.map_err(driver_error)
     }

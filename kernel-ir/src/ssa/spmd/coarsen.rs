@@ -43,6 +43,8 @@ pub struct Coarsened {
     pub block: [u32; 3],
     /// Whether its loops keep few values but many loads in flight, and so gain more from registers than from threads.
     pub wants_registers: bool,
+    /// Whether its invocations share loads, and do not just wait for them together.
+    pub shares_loads: bool,
 }
 
 /// Why a thread runs several invocations.
@@ -90,7 +92,12 @@ fn prepare(kernel: &Kernel, tile: Tile, gain: Option<Gain>) -> Coarsened {
         pipeline.run(|builder, body| unroll_partly(builder, body, Checks::AfterTheBatch, turns_at_a_time));
     }
     pipeline.run(|builder, body| expand(builder, body, Expansion::Division));
-    Coarsened { kernel: pipeline.finish(), block, wants_registers }
+    Coarsened {
+        kernel: pipeline.finish(),
+        block,
+        wants_registers,
+        shares_loads: matches!(gain, Some(Gain::Stencil | Gain::Sharing)),
+    }
 }
 
 fn turns_at_a_time(kernel: &Kernel, repeat: &Loop) -> u32 {

@@ -1,0 +1,94 @@
+//! The entries of a PTX module, and the choice among them for one launch.
+
+use std::ffi::CStr;
+
+use cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
+use cudarc::driver::sys::{CUfunction, CUmodule};
+use cudarc::driver::{CudaContext, DriverError, result};
+
+use crate::backend::Launch;
+use crate::record::Ptx;
+
+/// The threads that keep a multiprocessor busy.
+const BUSY_THREADS: u64 = 256;
+
+/// The most bytes of buffers that a block copies. More would leave a multiprocessor with few blocks.
+const TALLY_BYTES: usize = 16 << 10;
+
+/// The shared memory that a block may have without asking.
+const SHARED_BYTES: usize = 48 << 10;
+
+pub(super) struct Entries {
+    main: CUfunction,
+    /// The same kernel with a thread for each invocation, if `main` has fewer.
+    fine: Option<CUfunction>,
+    /// The same kernel with blocks that run many workgroups, and the arguments whose updates they gather.
+    tally: Option<(CUfunction, Vec<usize>)>,
+    block: [u32; 3],
+    processors: u32,
+}
+
+/// One way to run a launch.
+#[derive(Clone, Copy)]
+pub(super) struct Choice {
+    pub function: CUfunction,
+    pub block: [u32; 3],
+    pub blocks: [u32; 3],
+    pub shared_bytes: u32,
+}
+
+impl Entries {
+    /// # Safety
+    /// `module` must be loaded, and outlive the result.
+    pub(super) unsafe fn find(
+        context: &CudaContext,
+        module: CUmodule,
+        main: &CStr,
+        ptx: &Ptx,
+    ) -> Result<Self, DriverError> {
+        // SAFETY: as the caller promises.
+        let function = |name: &CStr| unsafe { result::module::get_function(module, name.into()) };
+        let tallied = ptx.text.lines().find_map(|line| line.strip_prefix("// tallied: "));
+        let tallied = tallied.map(|slots| slots.split(' ').flat_map(str::parse).collect());
+        Ok(Self {
+            main: function(main)?,
+            fine: function(c"kernel_fine").ok(),
+            tally: tallied.and_then(|slots| Some((function(c"kernel_tally").ok()?, slots))),
+            block: ptx.block,
+            processors: context.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32,
+        })
+    }
+
+    /// The context must be current.
+    pub(super) fn choose(&self, launch: &Launch<'_>) -> Choice {
+        let main = Choice { function: self.main, block: self.block, blocks: launch.groups, shared_bytes: 0 };
+        let groups = launch.groups.iter().fold(1u64, |all, &count| all.saturating_mul(count.into()));
+        if groups < u64::from(self.processors) * BUSY_THREADS / threads(self.block) {
+            return self.fine.map_or(main, |function| Choice { function, block: launch.kernel.workgroup_size, ..main });
+        }
+        self.tallying(launch, groups).unwrap_or(main)
+    }
+
+    /// As many blocks as run at once, if each then has enough invocations to pay for its copies.
+    fn tallying(&self, launch: &Launch<'_>, groups: u64) -> Option<Choice> {
+        let (function, slots) = self.tally.as_ref()?;
+        let bytes: usize = slots.iter().map(|&slot| launch.arguments[slot].size()).sum();
+        let fits = bytes <= TALLY_BYTES && bytes + launch.kernel.workgroup_bytes as usize <= SHARED_BYTES;
+        // A block's position must not wrap as it steps past the end of an axis.
+        if !fits || launch.groups.iter().any(|&count| count > i32::MAX as u32) {
+            return None;
+        }
+        let block = launch.kernel.workgroup_size;
+        // SAFETY: the function's module is loaded.
+        let each =
+            unsafe { result::occupancy::max_active_block_per_multiprocessor(*function, threads(block) as i32, bytes) };
+        let blocks = each.ok().filter(|&each| each > 0)? as u32 * self.processors;
+        let invocations = (groups / u64::from(blocks)).saturating_mul(threads(block));
+        let choice = Choice { function: *function, block, blocks: [blocks, 1, 1], shared_bytes: bytes as u32 };
+        (invocations > 0 && invocations >= bytes as u64 / 2).then_some(choice)
+    }
+}
+
+fn threads(block: [u32; 3]) -> u64 {
+    block.into_iter().map(u64::from).product()
+}
