@@ -29,6 +29,16 @@ pub struct Launch {
     /// Waits for all workgroups, and says whether to go on. It takes `meeting`.
     pub meet: unsafe extern "C" fn(*const core::ffi::c_void) -> bool,
     pub meeting: *const core::ffi::c_void,
+    /// Takes `meeting`, and the workgroup that gives the signal.
+    pub signal: unsafe extern "C" fn(*const core::ffi::c_void, u64, Signal),
+    pub timer: extern "C" fn() -> u64,
+}
+
+#[repr(u32)]
+pub enum Signal {
+    Yield,
+    Park,
+    Wake,
 }
 
 #[repr(C)]

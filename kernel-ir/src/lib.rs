@@ -17,7 +17,8 @@ pub mod tensor;
 mod validate;
 pub mod wgsl;
 
-pub use intrinsic::{GRID_BARRIER, INTRINSIC_PREFIX, Intrinsic};
+use intrinsic::BOARD;
+pub use intrinsic::{GRID_BARRIER, INTRINSIC_PREFIX, Intrinsic, Reach, Signal};
 pub use kernel_source::Language;
 pub use module::{FloatMode, Module, Resource, span_of};
 pub use specialize::{SpecializeError, specialize};

@@ -31,8 +31,13 @@ pub(crate) fn module_of(kernel: &Kernel, overrides: &[(String, f64)]) -> Result<
     if !bindings.iter().map(|binding| &*binding.variable.name).eq(kernel.bindings.iter().map(|binding| binding.name)) {
         return Err(changed());
     }
-    if kernel.capabilities.contains(&Capability::GridSync) {
-        return Err(unsupported("the oracle runs one workgroup at a time, so it has no `grid_sync`".into()));
+    let lacks = [
+        (Capability::Resident, "resident kernels"),
+        (Capability::GridSync, "`grid_sync`"),
+        (Capability::Fence, "`fence`"),
+    ];
+    if let Some((_, what)) = lacks.iter().find(|(capability, _)| kernel.capabilities.contains(capability)) {
+        return Err(unsupported(format!("the oracle runs one workgroup at a time, so it has no {what}")));
     }
     match kernel.capabilities.contains(&Capability::Textures) {
         true => kernel_emit::shader::textures_as_buffers(&module, 0).map_err(describe),

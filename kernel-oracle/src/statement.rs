@@ -283,6 +283,9 @@ impl<'m> Workgroup<'m> {
             Some(
                 Intrinsic::LoadNarrow { bytes } | Intrinsic::StoreNarrow { bytes } | Intrinsic::NarrowLength { bytes },
             ) => usize::from(bytes),
+            Some(Intrinsic::Fence(_) | Intrinsic::Signal(_) | Intrinsic::Timer) => {
+                return Err(Halt::Unsupported("this intrinsic"));
+            }
         };
         let buffer = function.expressions.iter().find_map(|(_, expression)| match expression {
             Expression::GlobalVariable(global) => Some(global.index()),

@@ -29,6 +29,11 @@ pub trait Backend: Any + Send + Sync {
     /// Says why this device cannot run `kernel`, if it cannot.
     fn supports(&self, kernel: &'static Kernel) -> Result<(), Error>;
 
+    /// Does now what the first launch of `kernel` would.
+    fn load(&self, kernel: &'static Kernel) -> Result<(), Error> {
+        self.supports(kernel)
+    }
+
     /// Allocates `size` bytes of zeros. The size may be zero, and need not be a multiple of four.
     fn allocate(&self, size: usize) -> Result<Arc<Memory>, Error>;
 

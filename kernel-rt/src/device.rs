@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::backend::{Backend, Launch, Memory, Overrides, Region, Value};
 use crate::codec::{encode_slice, not_one_value};
 use crate::cpu::{Cpu, HostMemory};
-use crate::record::{Access, Binding, Stage, Type};
+use crate::record::{Access, Binding, Capability, Stage, Type};
 use crate::{Argument, Buffer, Codec, CpuOptions, Error, ErrorKind, Grid, Kernel, Recording, Sampler};
 
 /// Something that holds buffers and runs kernels. A clone is the same device.
@@ -68,6 +68,15 @@ impl Device {
     /// Says why it cannot.
     pub fn supports(&self, kernel: &'static Kernel) -> Result<(), Error> {
         self.backend.supports(kernel).map_err(|error| error.in_kernel(kernel))
+    }
+
+    /// Has CUDA's driver compile these kernels now, and not at their first launch. It cannot while a kernel is
+    /// [resident](crate::Resident). Other devices only check that they can run them.
+    ///
+    /// # Errors
+    /// If the device cannot run one.
+    pub fn load(&self, kernels: &[&'static Kernel]) -> Result<(), Error> {
+        kernels.iter().try_for_each(|kernel| self.backend.load(kernel).map_err(|error| error.in_kernel(kernel)))
     }
 
     /// A buffer with a copy of `values`.
@@ -170,6 +179,19 @@ impl Device {
         grid: Grid<'a>,
         arguments: &'a [Argument<'a>],
     ) -> Result<Option<Launch<'a>>, Error> {
+        if kernel.capabilities.contains(&Capability::Resident) {
+            return Err(Error::invalid("it is resident, so it is not launched: call its `start`").in_kernel(kernel));
+        }
+        let launch = self.check_grid(kernel, grid, arguments)?;
+        if launch.groups.contains(&0) { self.supports(kernel).map(|()| None) } else { Ok(Some(launch)) }
+    }
+
+    pub(crate) fn check_grid<'a>(
+        &'a self,
+        kernel: &'static Kernel,
+        grid: Grid<'a>,
+        arguments: &'a [Argument<'a>],
+    ) -> Result<Launch<'a>, Error> {
         if kernel.stage != Stage::Compute {
             return Err(Error::new(ErrorKind::Unsupported, "only compute kernels can be launched").in_kernel(kernel));
         }
@@ -184,10 +206,7 @@ impl Device {
                 grid.groups_of(&Kernel { workgroup_size: size, ..*kernel })?
             }
         };
-        if groups.contains(&0) {
-            return self.supports(kernel).map(|()| None);
-        }
-        Ok(Some(Launch { kernel, groups, arguments, indirect: grid.counts, overrides: self.overrides.as_ref() }))
+        Ok(Launch { kernel, groups, arguments, indirect: grid.counts, overrides: self.overrides.as_ref() })
     }
 
     pub(crate) fn check_arguments(&self, kernel: &Kernel, arguments: &[Argument<'_>]) -> Result<(), Error> {

@@ -23,6 +23,7 @@ mod narrow;
 pub mod prelude;
 mod print;
 pub mod record;
+mod resident;
 mod select;
 mod sequence;
 mod texture;
@@ -45,6 +46,7 @@ pub use grid::{Extent, Grid};
 pub use half;
 pub use narrow::{bf16, f16};
 pub use record::Kernel;
+pub use resident::{Actors, Delivery, Everyone, Recipient, Reply, Resident};
 pub use sequence::{Recorder, Recording, Sequence};
 pub use texture::{Filter, Sampler, TexelFormat, Texture, Wrap};
 #[cfg(feature = "wgpu")]

@@ -84,6 +84,10 @@ pub enum Capability {
     Textures,
     /// Barriers for the whole grid.
     GridSync,
+    /// Fences.
+    Fence,
+    /// Staying on the device to answer messages.
+    Resident,
 }
 
 /// A resource of an entry point.

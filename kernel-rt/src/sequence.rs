@@ -40,7 +40,7 @@ pub enum Step {
 
 /// A [`Launch`] that owns its arguments.
 pub struct StoredLaunch {
-    kernel: &'static Kernel,
+    pub(crate) kernel: &'static Kernel,
     groups: [u32; 3],
     arguments: Vec<StoredArgument>,
     indirect: Option<Region>,
@@ -53,6 +53,16 @@ enum StoredArgument {
 }
 
 impl StoredLaunch {
+    pub(crate) fn of(launch: &Launch<'_>) -> Self {
+        let Launch { kernel, groups, arguments, indirect, overrides } = *launch;
+        let store = |argument: &Argument| match argument.value {
+            Value::Uniform(uniform) => StoredArgument::Uniform(uniform.to_vec()),
+            Value::Buffer(region) => StoredArgument::Buffer { region: region.clone(), writable: argument.writable },
+        };
+        let arguments = arguments.iter().map(store).collect();
+        Self { kernel, groups, arguments, indirect: indirect.cloned(), overrides: overrides.cloned() }
+    }
+
     /// Lends the launch to `visit`.
     pub fn with<R>(&self, visit: impl FnOnce(&Launch<'_>) -> R) -> R {
         let arguments: Vec<_> = (self.arguments.iter())
@@ -97,17 +107,8 @@ impl Recording {
 impl Recorder for Recording {
     fn record(&mut self, kernel: &'static Kernel, grid: Grid, arguments: &[Argument<'_>]) -> Result<(), Error> {
         self.device.supports(kernel)?;
-        let Some(Launch { groups, indirect, overrides, .. }) = self.device.check_launch(kernel, grid, arguments)?
-        else {
-            return Ok(());
-        };
-        let store = |argument: &Argument| match argument.value {
-            Value::Uniform(uniform) => StoredArgument::Uniform(uniform.to_vec()),
-            Value::Buffer(region) => StoredArgument::Buffer { region: region.clone(), writable: argument.writable },
-        };
-        let arguments = arguments.iter().map(store).collect();
-        let (indirect, overrides) = (indirect.cloned(), overrides.cloned());
-        self.steps.push(Step::Launch(StoredLaunch { kernel, groups, arguments, indirect, overrides }));
+        let launch = self.device.check_launch(kernel, grid, arguments)?;
+        self.steps.extend(launch.map(|launch| Step::Launch(StoredLaunch::of(&launch))));
         Ok(())
     }
 }

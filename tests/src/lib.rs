@@ -28,9 +28,9 @@ pub mod name_cases {
     include!(concat!(env!("OUT_DIR"), "/cases/names/kernels.rs"));
 }
 
-/// The bindings of `grid-sync/`, which has only the targets that can wait for a grid.
-pub mod grid_sync {
-    include!(concat!(env!("OUT_DIR"), "/grid-sync/kernels.rs"));
+/// The bindings of `resident/kernels/`, which has only the targets that run all workgroups at once.
+pub mod resident {
+    include!(concat!(env!("OUT_DIR"), "/resident/kernels/kernels.rs"));
 }
 
 /// The bindings of `host-types/`.
@@ -40,7 +40,7 @@ pub mod host_types {
 
 /// The record of every kernel here.
 pub fn all_kernels() -> impl Iterator<Item = &'static Kernel> {
-    [kernels::ALL, run_cases::ALL, name_cases::ALL, grid_sync::ALL].into_iter().flatten().copied()
+    [kernels::ALL, run_cases::ALL, name_cases::ALL, resident::ALL].into_iter().flatten().copied()
 }
 
 /// Every device that this machine has: each CPU form, wgpu, CUDA and the oracle.
@@ -64,7 +64,7 @@ pub fn wgpu() -> Option<&'static Device> {
 
 /// Says that part of a test did not run. The harness does not hide this, as it hides `eprintln!`.
 pub fn skip(reason: impl std::fmt::Display) {
-    writeln!(std::io::stderr(), "skipped: {reason}").ok();
+    std::io::stderr().write_all(format!("skipped: {reason}\n").as_bytes()).ok();
 }
 
 /// Like [`skip`], for what CI installs, and so must have.

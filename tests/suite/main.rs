@@ -6,7 +6,7 @@ mod devices;
 mod exports;
 mod fence;
 mod graphics;
-mod grid_sync;
+
 mod hostile;
 mod interop;
 mod names;

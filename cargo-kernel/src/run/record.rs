@@ -41,7 +41,7 @@ pub(super) fn of(compiled: &Compiled, file: &KernelFile, scratch: &Path) -> Resu
     let (kernel, module) = (&compiled.kernels[0], &compiled.lowerings[0].module);
     let capability = |(capability, _): &(interface::Capability, _)| {
         namesake!(*capability, interface::Capability => Capability:
-            F16 F64 Int16 Int64 AtomicF32 AtomicInt64 Subgroups SubgroupBarrier Textures GridSync)
+            F16 F64 Int16 Int64 AtomicF32 AtomicInt64 Subgroups SubgroupBarrier Textures GridSync Fence Resident)
     };
     let artifacts = Error::gather(kernel.artifacts.iter().map(|built| artifact(built, compiled, scratch)))?;
     Ok(Box::leak(Box::new(Kernel {

@@ -20,6 +20,11 @@ pub fn describe(entry: &EntryPoint) -> String {
             .extend(varyings.iter().map(|it| format!("{direction} @location({}) {}: {}", it.location, it.name, it.ty)));
     }
     let mut layouts = Layouts::default();
+    if let Some(handler) = &entry.handler {
+        let to = if handler.is_broadcast { " (to every workgroup)" } else { "" };
+        lines.push(format!("request: {}{to}", layouts.add(&handler.request)));
+        lines.push(format!("reply: {}", layouts.add(&handler.reply)));
+    }
     lines.push(if entry.bindings.is_empty() { "bindings: none" } else { "bindings:" }.into());
     for binding in &entry.bindings {
         let variable = &binding.variable;

@@ -41,7 +41,9 @@ impl Writer<'_> {
     }
 
     fn opencl(&mut self) -> Result<shader::Artifact, Diagnostic> {
-        let span = self.special.clone()?.entry_span(0);
+        let module = self.special.clone()?;
+        Capability::refusal_elsewhere(&module.capabilities(0), "opencl").map_or(Ok(()), Err)?;
+        let span = module.entry_span(0);
         #[cfg(feature = "opencl")]
         let written = kernel_emit::opencl::write(self.ssa()?);
         #[cfg(not(feature = "opencl"))]
@@ -60,6 +62,12 @@ pub fn lower_natively(module: &Module, float_mode: FloatMode) -> Result<ssa::Ker
     let entry = module.entry_point(0);
     if entry.stage != Stage::Compute || entry.capabilities.iter().all(|&(it, _)| it != Capability::Textures) {
         return ssa::lower(module, 0, float_mode);
+    }
+    if let Some(&(capability, span)) = entry.capabilities.iter().rfind(|(it, _)| it.is_only_native()) {
+        return Err(Diagnostic::error(
+            span,
+            format!("a kernel with textures cannot also need `{}`", capability.name()),
+        ));
     }
     // The module with buffers for textures has a text of its own, into which its errors point.
     ssa::lower(&shader::textures_as_buffers(module, 0)?, 0, float_mode)

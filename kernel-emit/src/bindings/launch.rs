@@ -1,6 +1,6 @@
 //! The launch struct of an entry point: a field for each resource, whose type says how the kernel uses it.
 
-use kernel_ir::interface::{Binding, Declarations, ResourceType, Stage, Texture, TextureKind};
+use kernel_ir::interface::{Binding, Declarations, Handler, ResourceType, Stage, Texture, TextureKind};
 
 use super::code::{Code, put};
 use super::names::{Case, Scope, escape};
@@ -55,8 +55,9 @@ pub(super) fn write(
     place: &Place,
 ) {
     let entry = &kernel.entry;
-    let parameters: Vec<_> = entry.bindings.iter().map(|binding| parameter(binding, entry.stage, structs)).collect();
-    let sources: Vec<_> = entry.bindings.iter().map(|binding| &binding.variable.name).collect();
+    let bindings = &entry.bindings[if entry.handler.is_some() { Handler::QUEUE_BINDINGS } else { 0 }..];
+    let parameters: Vec<_> = bindings.iter().map(|binding| parameter(binding, entry.stage, structs)).collect();
+    let sources: Vec<_> = bindings.iter().map(|binding| &binding.variable.name).collect();
     let fields: Vec<_> = Scope::new(Case::Snake).claim(&sources).iter().map(|field| escape(field)).collect();
 
     code.gap();
@@ -68,7 +69,7 @@ pub(super) fn write(
         name.to_owned()
     } else {
         put!(code, "pub struct {name}<'a> {{");
-        for ((binding, field), parameter) in entry.bindings.iter().zip(&fields).zip(&parameters) {
+        for ((binding, field), parameter) in bindings.iter().zip(&fields).zip(&parameters) {
             code.docs_named(&binding.variable.docs, &binding.variable.name, field);
             put!(code, "pub {field}: {},", parameter.ty);
         }
@@ -76,13 +77,22 @@ pub(super) fn write(
         format!("{name}<'_>")
     };
     code.gap();
-    put!(code, "impl {ty} {{");
+    // A resident kernel keeps its buffers borrowed.
+    let keeps = entry.handler.is_some() && !parameters.is_empty();
+    put!(code, "impl{} {{", if keeps { format!("<'a> {name}<'a>") } else { format!(" {ty}") });
     code.line("/// The record: all that a device, or a program's own GPU code, needs to run it.");
     record::write(code, kernel, structs, place);
     let argument =
         |(field, parameter): (_, &Parameter)| format!("kernel_rt::Argument::{}(self.{field})", parameter.make);
     let arguments: Vec<_> = fields.iter().zip(&parameters).map(argument).collect();
-    if entry.stage == Stage::Compute {
+    if let Some(Handler { request, reply, is_broadcast }) = &entry.handler {
+        let (request, reply) = (structs.message(request), structs.message(reply));
+        let (lifetime, to) =
+            (if keeps { "'a" } else { "'static" }, if *is_broadcast { ", kernel_rt::Everyone" } else { "" });
+        let handle = format!("kernel_rt::Resident<{lifetime}, {request}, {reply}{to}>");
+        code.gap();
+        code.list("kernel_rt::start_method!(self => [", &arguments, &format!("] -> {handle});"));
+    } else if entry.stage == Stage::Compute {
         code.gap();
         code.list("kernel_rt::launch_methods!(self => [", &arguments, "]);");
     }

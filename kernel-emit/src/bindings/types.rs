@@ -86,6 +86,11 @@ impl Structs<'_> {
         }
     }
 
+    /// The type of a resident kernel's message.
+    pub(super) fn message(&self, ty: &Type) -> String {
+        self.self_laid(ty, ty.size())
+    }
+
     /// A type whose own codec lays it out as `ty`, in `room` bytes.
     fn self_laid(&self, ty: &Type, room: u32) -> String {
         match ty {

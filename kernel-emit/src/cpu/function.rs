@@ -3,6 +3,7 @@
 //! `vN` is the value `N`: a scalar if it is uniform, its first lane if it is strided, and otherwise a vector.
 //! `wN` is a uniform or strided value as a vector.
 
+use kernel_ir::Reach;
 use kernel_ir::ssa::{
     Builtin, Clusters, If, Kernel, Loop, Op, Shape, Space, Statement, Tally, Type, Value, Variances, Vectorized,
 };
@@ -173,7 +174,14 @@ impl Writer<'_> {
                 (_, Statement::Barrier(kernel_ir::ssa::Scope::Grid)) => {
                     emit!(self, "if !((*launch).meet)((*launch).meeting) {{ return 0; }}")
                 }
-                (Some(None), _) | (_, Statement::Barrier(_)) => {}
+                (_, Statement::Fence(Reach::Device | Reach::System)) => {
+                    emit!(self, "std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);")
+                }
+                (_, Statement::Signal(signal)) => {
+                    emit!(self, "((*launch).signal)((*launch).meeting, first, Signal::{signal:?});")
+                }
+                // One thread runs the whole workgroup.
+                (Some(None), _) | (_, Statement::Barrier(_) | Statement::Fence(Reach::Workgroup)) => {}
                 (_, Statement::Let(value)) => self.define(*value),
                 (_, Statement::Store(access, value)) => self.store(*access, *value),
                 (_, Statement::Check(ok, site)) => {
@@ -197,6 +205,7 @@ impl Writer<'_> {
         let expression = match self.kernel[value].op {
             Op::Load(access) => self.load(value, access),
             Op::Atomic(atomic, access) => self.atomic(value, atomic, access),
+            Op::Timer => "((*launch).timer)()".to_owned(),
             _ => self.operation(value),
         };
         emit!(self, "let {value} = {expression};");

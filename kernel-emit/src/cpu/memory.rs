@@ -120,6 +120,8 @@ impl Writer<'_> {
     pub(super) fn store(&mut self, access: Access, value: Value) {
         let (cell, guard) = (cell_type(access, self.kernel[value].ty), access.guard);
         let is_whole = self.is_uniform(guard);
+        // LLVM may store the halves of a plain 64-bit number one by one.
+        let write = if access.bytes == 8 && self.kernel.is_watched(access.memory) { "write_volatile" } else { "write" };
         let statement = if self.is_uniform(access.index) {
             // Of lanes that store to one cell, the last wins.
             let scalar = if self.is_uniform(value) {
@@ -127,7 +129,7 @@ impl Writer<'_> {
             } else {
                 format!("{}[(ballot({}) | 1).ilog2() as usize % LANES]", self.lanes(value), self.vector(guard))
             };
-            let write = format!("{}.write({scalar} as {cell})", self.address(access, cell));
+            let write = format!("{}.{write}({scalar} as {cell})", self.address(access, cell));
             self.guarded(guard, &write, "")
         } else if access.bytes <= 4 && is_whole && self.is_consecutive(access) {
             let (function, cell) =
@@ -135,7 +137,7 @@ impl Writer<'_> {
             let write = format!("{function}({}, {})", self.address(access, cell), self.words(value));
             self.guarded(guard, &write, "")
         } else if access.bytes != 4 {
-            let write = format!("{{ ({} as *mut {cell}).add(index).write(x0[lane] as {cell}); 0 }}", access.memory);
+            let write = format!("{{ ({} as *mut {cell}).add(index).{write}(x0[lane] as {cell}); 0 }}", access.memory);
             self.by_lanes(access, &[value], Type::I32, &write)
         } else if self.is_consecutive(access) {
             let is_own = !self.is_shared(access.memory) && self.kernel.is_always_inside(access);

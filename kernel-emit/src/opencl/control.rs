@@ -141,6 +141,9 @@ impl Writer<'_> {
                 Statement::Store(access, value) => self.store(*access, *value)?,
                 Statement::Check(ok, site) => self.check(*ok, *site)?,
                 Statement::Barrier(_) => self.barrier()?,
+                Statement::Fence(_) | Statement::Signal(_) => {
+                    unreachable!("such a kernel is refused before it gets here")
+                }
                 Statement::If(choice) => self.choose(choice, statement.has_barrier())?,
                 Statement::Loop(repeat) => self.repeat(repeat, statement.has_barrier())?,
                 Statement::Exit(condition, values) => {

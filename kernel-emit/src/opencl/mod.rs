@@ -49,9 +49,6 @@ struct Writer<'a> {
 
 /// Writes a kernel, or says why OpenCL is out of its reach.
 pub fn write(kernel: &Kernel) -> Result<Artifact, String> {
-    if kernel.syncs_grid() {
-        return Err("the target `opencl` has no `grid_sync`, which needs `cpu` or `ptx`".into());
-    }
     let uses_lane =
         kernel.floating_values(&kernel.body).iter().any(|&it| kernel[it].op == Op::Builtin(Builtin::SubgroupLane));
     if uses_lane || ssa::contains(&kernel.body, &|statement| kernel.is_subgroup_operation(statement)) {

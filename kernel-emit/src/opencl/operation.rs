@@ -58,7 +58,9 @@ impl Writer<'_> {
             }
             ssa::Op::Load(access) => self.load(access, ty)?,
             ssa::Op::Atomic(atomic, access) => self.atomic(atomic, access, ty)?,
-            ssa::Op::Builtin(_) | ssa::Op::Joined => unreachable!("scalar code with no subgroups defines no {op:?}"),
+            ssa::Op::Builtin(_) | ssa::Op::Joined | ssa::Op::Timer => {
+                unreachable!("a kernel that reaches OpenCL defines no {op:?}")
+            }
         };
         Ok(())
     }

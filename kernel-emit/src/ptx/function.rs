@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use kernel_ir::Reach;
 use kernel_ir::ssa::{
     Builtin, Clusters, Coarsened, If, Kernel, Loop, Op, SUBGROUP_SIZE, Scope, Statement, Tally, Type, Value, Variances,
     contains,
@@ -26,14 +27,31 @@ pub(super) struct Writer<'a> {
     /// The buffers whose updates the block gathers, over all the workgroups that it runs.
     pub(super) tallies: &'a [Tally],
     pub(super) block: [u32; 3],
+    /// Who sees the atomics on buffers as such.
+    pub(super) scope: &'static str,
+    is_resident: bool,
 }
 
 pub(super) fn write(entry: &str, code: &Coarsened, slots: &[Slot], parameter_bytes: u32, tallies: &[Tally]) -> String {
     let (kernel, [x, y, z]) = (&code.kernel, code.block);
     let variances = kernel.uses_subgroups().then(|| Variances::of_kernel(kernel, 1));
     let (lanes, sites) = ("%lanes".to_owned(), BTreeSet::new());
-    let mut writer =
-        Writer { kernel, slots, lanes, text: String::new(), variances, sites, names: 0, tallies, block: code.block };
+    let is_resident = kernel.is_resident();
+    let meets_host = is_resident || contains(&kernel.body, &|it| matches!(it, Statement::Fence(Reach::System)));
+    let scope = if meets_host { "sys" } else { "gpu" };
+    let mut writer = Writer {
+        kernel,
+        slots,
+        lanes,
+        text: String::new(),
+        variances,
+        sites,
+        names: 0,
+        tallies,
+        block: code.block,
+        scope,
+        is_resident,
+    };
 
     emit!(
         writer,
@@ -60,10 +78,12 @@ pub(super) fn write(entry: &str, code: &Coarsened, slots: &[Slot], parameter_byt
     }
     emit!(writer, "ret;");
     let call_off = if kernel.syncs_grid() { super::grid::CALL_OFF } else { "" };
+    // The host must see the replies that came before a fault.
+    let flush = if is_resident { "fence.sc.sys;\n" } else { "" };
     for site in std::mem::take(&mut writer.sites) {
         emit!(
             writer,
-            "$fault{site}:\nld.param.u64 %wide, [parameters];\nst.volatile.u32 [%wide], {};\n{call_off}exit;",
+            "$fault{site}:\n{flush}ld.param.u64 %wide, [parameters];\nst.volatile.u32 [%wide], {};\n{call_off}exit;",
             site + 1
         );
     }
@@ -167,7 +187,12 @@ impl Writer<'_> {
                     self.sites.insert(*site);
                     emit!(self, "@!%{ok} bra $fault{site};");
                 }
-                (_, Statement::Barrier(Scope::Workgroup)) => emit!(self, "bar.sync 0;"),
+                // An actor must send nothing once one of its threads has faulted.
+                (_, Statement::Barrier(Scope::Workgroup)) if self.is_resident => self.roll_call(),
+                (_, Statement::Barrier(Scope::Workgroup) | Statement::Signal(_)) => emit!(self, "bar.sync 0;"),
+                (_, Statement::Fence(Reach::Workgroup)) => emit!(self, "fence.sc.cta;"),
+                (_, Statement::Fence(Reach::Device)) => emit!(self, "fence.sc.gpu;"),
+                (_, Statement::Fence(Reach::System)) => emit!(self, "fence.sc.sys;"),
                 (_, Statement::Barrier(Scope::Grid)) => emit!(self, "call.uni grid_sync;"),
                 (_, Statement::Barrier(Scope::Subgroup)) => emit!(self, "bar.warp.sync {};", self.lanes),
                 (_, Statement::If(choice)) => self.choose(choice),
@@ -231,11 +256,16 @@ impl Writer<'_> {
     fn leave_after_fault(&mut self, repeat: &Loop) {
         let is_joint = contains(&repeat.body, &|it| matches!(it, Statement::Barrier(Scope::Workgroup)));
         let can_fault = || contains(&self.kernel.body, &|it| matches!(it, Statement::Check(..)));
-        if is_joint && !repeat.is_counted(self.kernel) && can_fault() {
-            let truth = self.temporary(Type::Bool);
-            emit!(self, "mov.pred {truth}, 1;\nbar.red.popc.u32 %word, 0, {truth};");
-            emit!(self, "setp.ne.u32 {truth}, %word, {};\n@{truth} exit;", self.threads());
+        if is_joint && !self.is_resident && !repeat.is_counted(self.kernel) && can_fault() {
+            self.roll_call();
         }
+    }
+
+    /// A barrier that ends the block if a thread is missing.
+    fn roll_call(&mut self) {
+        let truth = self.temporary(Type::Bool);
+        emit!(self, "mov.pred {truth}, 1;\nbar.red.popc.u32 %word, 0, {truth};");
+        emit!(self, "setp.ne.u32 {truth}, %word, {};\n@{truth} exit;", self.threads());
     }
 
     fn exit(&mut self, condition: Value, values: &[Value], exits: Exits) {

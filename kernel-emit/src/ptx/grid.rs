@@ -1,8 +1,8 @@
 //! `grid_sync`, for a cooperative launch.
 //!
 //! One word counts the blocks that have arrived, in steps of two. The first block adds what makes the total flip the top
-//! bit, so the word never needs resetting within a launch. A fault sets the low bit, which lets every waiter go. The
-//! host zeroes the word before each launch.
+//! bit, so the word never needs resetting within a launch. A fault sets the low bit, on which the thread that waits
+//! for each block exits too. The host zeroes the word before each launch.
 
 /// What a thread does as it faults.
 pub(super) const CALL_OFF: &str = "red.relaxed.gpu.global.or.b32 [grid_arrivals], 1;\n";
@@ -40,6 +40,9 @@ ld.acquire.gpu.global.b32 %now, [grid_arrivals];
 and.b32 %now, %now, 0x80000001;
 setp.eq.u32 %p, %now, %before;
 @%p bra $wait;
+or.b32 %before, %before, 1;
+setp.eq.u32 %p, %now, %before;
+@%p exit;
 $met:
 barrier.sync 0;
 ret;

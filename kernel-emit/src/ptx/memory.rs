@@ -1,6 +1,6 @@
 //! Memories, and the accesses to them. The register `%mN` holds the address of the memory `N`.
 
-use kernel_ir::ssa::{Access, Atomic, Binary, Cluster, MemoryId, Op, Space, Statement, Type, Value, contains};
+use kernel_ir::ssa::{Access, Atomic, Binary, Cluster, MemoryId, Space, Type, Value};
 
 use super::function::{Writer, bit_type};
 use super::operation::number_type;
@@ -105,12 +105,6 @@ impl Writer<'_> {
         format!("@%{} ", access.guard)
     }
 
-    /// Whether another workgroup may be watching a buffer, so that stores to it must not be held back.
-    fn is_watched(&self, memory: MemoryId) -> bool {
-        let watches = |statement: &Statement| matches!(statement, Statement::Let(value) if matches!(self.kernel[*value].op, Op::Atomic(_, it) if it.memory == memory));
-        self.kernel[memory].is_buffer() && contains(&self.kernel.body, &watches)
-    }
-
     /// Whether a cluster has the size and the alignment of a vector access.
     pub(super) fn is_one_access(&self, cluster: &Cluster) -> bool {
         let count = cluster.values.len() as u32;
@@ -135,7 +129,8 @@ impl Writer<'_> {
             several => (format!("v{}.u{bits}", several.len()), format!("{{{}}}", several.join(", "))),
         };
         if writes {
-            let order = if self.is_watched(access.memory) { ".relaxed.gpu" } else { "" };
+            let order =
+                if self.kernel.is_watched(access.memory) { format!(".relaxed.{}", self.scope) } else { String::new() };
             emit!(self, "{guard}st{order}.{space}.{ty} {address}, {registers};");
         } else {
             let cache = if space == "global" && !self.kernel[access.memory].is_writable() { ".nc" } else { "" };
@@ -148,7 +143,7 @@ impl Writer<'_> {
         let (address, space, ty) =
             (self.address(access, base, offset), self.space(access.memory), self.kernel[value].ty);
         let (guard, scope, bits) =
-            (self.guard(access, &[value]), if space == "shared" { "cta" } else { "gpu" }, bit_type(ty));
+            (self.guard(access, &[value]), if space == "shared" { "cta" } else { self.scope }, bit_type(ty));
         let (operation, operands) = match atomic {
             Atomic::Load => return emit!(self, "{guard}ld.relaxed.{scope}.{space}.{bits} %{value}, {address};"),
             Atomic::Exchange(a) => (format!("exch.{bits}"), format!("%{a}")),

@@ -81,7 +81,7 @@ pub fn write(kernel: &Kernel) -> Artifact {
     }
     let main = coarse.as_ref().unwrap_or(&fine);
     // A kernel that is busy with shared loads gains more from them.
-    let tallies = if kernel.syncs_grid() || main.shares_loads { Vec::new() } else { Tally::find(kernel) };
+    let tallies = if kernel.runs_all_at_once() || main.shares_loads { Vec::new() } else { Tally::find(kernel) };
     if !tallies.is_empty() {
         text += &tally::definitions(&tallies);
         text += &function::write(TALLY_ENTRY, &fine, &slots, parameter_bytes, &tallies);

@@ -20,6 +20,7 @@ impl Writer<'_> {
             Op::Binary(op, a, b) => self.binary(value, op, a, b),
             Op::Select(condition, a, b) => emit!(self, "selp.{} %{value}, %{a}, %{b}, %{condition};", bit_type(ty)),
             Op::MulAdd(_, a, b, c) => emit!(self, "fma.rn.{} %{value}, %{a}, %{b}, %{c};", number_type(ty, false)),
+            Op::Timer => emit!(self, "mov.u64 %{value}, %globaltimer;"),
             op => unreachable!("{op:?} is not computed by a statement"),
         }
     }

@@ -57,23 +57,19 @@ impl Target {
             Self::Hlsl => &[AtomicF32, SubgroupBarrier],
             Self::Glsl => &[F16, Int16, Int64, AtomicF32, AtomicInt64, SubgroupBarrier],
         };
-        capability != Capability::GridSync && !lacks.contains(&capability)
+        !capability.is_only_native() && !lacks.contains(&capability)
     }
 
     pub(super) fn check(self, module: &Module, entry: usize) -> Result<(), Diagnostic> {
         if matches!(self, Self::Wgsl | Self::Spirv) && module.language == kernel_ir::Language::Wgsl {
             return Ok(());
         }
-        match module.capabilities(entry).into_iter().find(|&(capability, _)| !self.has(capability)) {
-            None => Ok(()),
-            Some((capability, span)) => {
-                let others = if capability == Capability::GridSync { ", which needs `cpu` or `ptx`" } else { "" };
-                Err(Diagnostic::error(
-                    span,
-                    format!("the target `{}` has no `{}`{others}", self.name(), capability.name()),
-                ))
-            }
-        }
+        let (needs, name) = (module.capabilities(entry), self.name());
+        let lacking = needs.iter().find(|&&(capability, _)| !self.has(capability));
+        let refuse = |&(what, span): &(Capability, _)| {
+            Diagnostic::error(span, format!("the target `{name}` has no `{}`", what.name()))
+        };
+        Capability::refusal_elsewhere(&needs, name).or(lacking.map(refuse)).map_or(Ok(()), Err)
     }
 
     /// The error for an entry point that a writer refuses.

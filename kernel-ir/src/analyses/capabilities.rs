@@ -6,7 +6,7 @@ use naga::{Barrier, Binding, BuiltIn, Function, Handle, Scalar, ScalarKind, Stat
 
 use super::reach::each_statement;
 use crate::interface::Capability;
-use crate::{Module, span_of};
+use crate::{Intrinsic, Module, span_of};
 
 /// What an entry point and its callees need, in order, each with the first place that needs it.
 pub(crate) fn capabilities(module: &Module, entry: usize, callees: &[Handle<Function>]) -> Vec<(Capability, Span)> {
@@ -97,6 +97,11 @@ impl Needs<'_> {
             | Statement::SubgroupGather { .. }
             | Statement::SubgroupCollectiveOperation { .. }
             | Statement::SubgroupBallotFindBit { .. } => self.add(only(Capability::Subgroups), span),
+            Statement::Call { function, .. } => match Intrinsic::of(&self.module.naga.functions[*function]) {
+                Some(Intrinsic::Fence(_)) => self.add(only(Capability::Fence), span),
+                Some(Intrinsic::Signal(_)) => self.add(only(Capability::Resident), span),
+                _ => {}
+            },
             Statement::ControlBarrier(barrier) if *barrier == crate::GRID_BARRIER => {
                 self.add(only(Capability::GridSync), span)
             }

@@ -1,6 +1,6 @@
 //! An entry point as its host sees it.
 
-use kernel_source::Span;
+use kernel_source::{Diagnostic, Span};
 
 use super::{Binding, Override, Type};
 
@@ -50,11 +50,15 @@ pub enum Capability {
     Textures,
     /// `grid_sync`.
     GridSync,
+    /// `fence`.
+    Fence,
+    /// An `Actor` or a `Broadcast`.
+    Resident,
 }
 
 impl Capability {
     /// Every capability, in order.
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 12] = [
         Self::F16,
         Self::F64,
         Self::Int16,
@@ -65,6 +69,8 @@ impl Capability {
         Self::SubgroupBarrier,
         Self::Textures,
         Self::GridSync,
+        Self::Fence,
+        Self::Resident,
     ];
 
     /// The name in messages and records.
@@ -80,7 +86,24 @@ impl Capability {
             Self::SubgroupBarrier => "subgroup-barrier",
             Self::Textures => "textures",
             Self::GridSync => "grid_sync",
+            Self::Fence => "fence",
+            Self::Resident => "resident",
         }
+    }
+
+    /// Whether only `cpu` and `ptx` have it. No other target promises that workgroups run at the same time.
+    pub fn is_only_native(self) -> bool {
+        matches!(self, Self::GridSync | Self::Fence | Self::Resident)
+    }
+
+    /// Why any other target cannot have a kernel that needs these, if it cannot.
+    pub fn refusal_elsewhere(needs: &[(Self, Span)], target: &str) -> Option<Diagnostic> {
+        let &(capability, span) = needs.iter().rfind(|(capability, _)| capability.is_only_native())?;
+        let what = match capability {
+            Self::Resident => "resident kernels, which need".to_owned(),
+            _ => format!("`{}`, which needs", capability.name()),
+        };
+        Some(Diagnostic::error(span, format!("the target `{target}` has no {what} `cpu` or `ptx`")))
     }
 }
 
@@ -106,6 +129,22 @@ pub struct Varying {
     pub interpolation: Interpolation,
     /// The name of the struct whose field it is, if any.
     pub owner: Option<String>,
+}
+
+/// The messages of a resident kernel.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Handler {
+    /// What the host and the actors send to an actor.
+    pub request: Type,
+    /// What an actor sends to the host.
+    pub reply: Type,
+    /// Whether every workgroup gets every request.
+    pub is_broadcast: bool,
+}
+
+impl Handler {
+    /// How many of the kernel's bindings, from the first on, are its queues. The runtime supplies them.
+    pub const QUEUE_BINDINGS: usize = 4;
 }
 
 /// Everything that a host needs to know of an entry point, whatever the target.
@@ -135,4 +174,6 @@ pub struct EntryPoint {
     pub inputs: Vec<Varying>,
     /// The varyings that a vertex stage gives, or colour outputs.
     pub outputs: Vec<Varying>,
+    /// Present if it is a resident kernel.
+    pub handler: Option<Handler>,
 }

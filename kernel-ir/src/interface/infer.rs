@@ -56,6 +56,7 @@ impl Module {
             }),
             inputs,
             outputs,
+            handler: declared.and_then(|declared| declared.handler.clone()),
         }
     }
 

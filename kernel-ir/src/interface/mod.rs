@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use kernel_source::Span;
 
-pub use entry::{Capability, EntryPoint, Interpolation, Stage, Varying};
+pub use entry::{Capability, EntryPoint, Handler, Interpolation, Stage, Varying};
 pub use resource::{Binding, ResourceType, TexelFormat, Texture, TextureDimension, TextureKind};
 pub use types::{Field, Scalar, ScalarValue, Struct, Type, Value};
 
@@ -87,7 +87,7 @@ pub struct Variable {
 }
 
 /// What the source says of an entry point, apart from its code.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
     /// The name of the entry point in [`Module::naga`](crate::Module::naga).
     pub name: String,
@@ -95,6 +95,8 @@ pub struct Entry {
     pub docs: String,
     /// The function's name.
     pub span: Span,
+    /// Present if it is a resident kernel.
+    pub handler: Option<Handler>,
 }
 
 /// A place at which a Rust kernel can fault.

@@ -223,7 +223,8 @@ impl<'a> Collector<'a> {
             if found.iter().any(|earlier| earlier.name == name) {
                 return Err(self.origin.error(&field.ident, format!("the field `{name}` is declared twice")));
             }
-            found.push(Field { name, docs: docs_of(&field.attrs), ty: field.ty });
+            let public = !matches!(field.vis, syn::Visibility::Inherited);
+            found.push(Field { name, docs: docs_of(&field.attrs), public, ty: field.ty });
         }
         let is_default = attributes.iter().any(|attribute| attribute.path().is_ident("default"));
         Ok(Variant { name: name_of(ident), braced, fields: found, discriminant, is_default })

@@ -78,6 +78,7 @@ pub(super) struct Field {
     /// Its position, if it has no name.
     pub name: String,
     pub docs: String,
+    pub public: bool,
     pub ty: syn::Type,
 }
 

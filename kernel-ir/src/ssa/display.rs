@@ -42,6 +42,7 @@ impl Kernel {
                 Statement::Let(value) => writeln!(out, "{:?} {}", self[*value].ty, self.operation(*value))?,
                 Statement::Store(access, value) => writeln!(out, "Store {}, {}", self.cell(access), self.name(*value))?,
                 Statement::Check(ok, site) => writeln!(out, "Check {}, site {site}", self.name(*ok))?,
+                Statement::Fence(_) | Statement::Signal(_) => writeln!(out, "{statement:?}")?,
                 Statement::Barrier(scope) => writeln!(out, "Barrier {scope:?}")?,
                 Statement::Exit(when, values) => writeln!(out, "Exit [{}] if {}", self.list(values), self.name(*when))?,
                 Statement::If(choice) => {

@@ -5,7 +5,7 @@ use std::ops::Index;
 use kernel_source::Span;
 
 use super::{Access, Binary, Op, Range, Type};
-use crate::FloatMode;
+use crate::{FloatMode, Reach, Signal};
 
 /// How far a condition is taken apart, so that long chains cost no more than their length.
 const MAX_CONJUNCTS: usize = 16;
@@ -168,6 +168,10 @@ pub enum Statement {
     Check(Value, u32),
     /// Waits for the others.
     Barrier(Scope),
+    /// Orders the accesses of one invocation.
+    Fence(Reach),
+    /// See [`Signal`]. It is a barrier of the workgroup too.
+    Signal(Signal),
     /// See [`If`].
     If(Box<If>),
     /// See [`Loop`].
@@ -199,7 +203,7 @@ impl Statement {
 
     /// Whether this is a workgroup barrier or has one nested in it.
     pub fn has_barrier(&self) -> bool {
-        self.contains(&|statement| matches!(statement, Self::Barrier(Scope::Workgroup | Scope::Grid)))
+        self.contains(&|statement| matches!(statement, Self::Barrier(Scope::Workgroup | Scope::Grid) | Self::Signal(_)))
     }
 
     /// The values that it makes visible to the statements after it.
@@ -264,6 +268,22 @@ impl Kernel {
     /// Whether it has a barrier for the whole grid.
     pub fn syncs_grid(&self) -> bool {
         contains(&self.body, &|statement| matches!(statement, Statement::Barrier(Scope::Grid)))
+    }
+
+    /// Whether it stays on its device and answers messages.
+    pub fn is_resident(&self) -> bool {
+        contains(&self.body, &|statement| matches!(statement, Statement::Signal(_)))
+    }
+
+    /// Whether its workgroups wait for each other or for the host, so that all must run at once.
+    pub fn runs_all_at_once(&self) -> bool {
+        self.syncs_grid() || self.is_resident()
+    }
+
+    /// Whether others may be watching a buffer, so that a store to it must be whole and not held back.
+    pub fn is_watched(&self, memory: MemoryId) -> bool {
+        let watches = |statement: &Statement| matches!(statement, Statement::Let(value) if matches!(self[*value].op, Op::Atomic(_, it) if it.memory == memory));
+        self[memory].is_buffer() && contains(&self.body, &watches)
     }
 
     /// The number of invocations in a workgroup.
@@ -366,7 +386,7 @@ impl Kernel {
             Statement::Let(value) => self[*value].op.for_each_operand(visit),
             Statement::Store(access, value) => [access.index, access.guard, *value].into_iter().for_each(visit),
             Statement::Check(ok, _) => visit(*ok),
-            Statement::Barrier(_) => {}
+            Statement::Barrier(_) | Statement::Fence(_) | Statement::Signal(_) => {}
             Statement::If(choice) => {
                 visit(choice.condition);
                 choice.arms.iter().flat_map(|arm| &arm.yields).copied().for_each(visit);

@@ -239,6 +239,8 @@ pub enum Op {
     Select(Value, Value, Value),
     /// `a * b + c` in floats.
     MulAdd(Fusion, Value, Value, Value),
+    /// The device's time in nanoseconds, from any start.
+    Timer,
     /// The content of a cell.
     Load(Access),
     /// See [`Atomic`].
@@ -258,7 +260,7 @@ impl Op {
 
     /// Whether the value follows from its operands alone, so that computing it anywhere is harmless.
     pub fn is_pure(self) -> bool {
-        !matches!(self, Self::Joined | Self::Load(_) | Self::Atomic(..)) && !self.crosses_lanes()
+        !matches!(self, Self::Joined | Self::Timer | Self::Load(_) | Self::Atomic(..)) && !self.crosses_lanes()
     }
 
     /// The same operation with its operands replaced, in order.

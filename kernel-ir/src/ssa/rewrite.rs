@@ -119,6 +119,7 @@ pub(super) trait Rewrite: Sized {
             Statement::Store(access, value) => builder.store(access.map(|it| mapping.get(it)), mapping.get(*value)),
             Statement::Check(ok, site) => builder.check(mapping.get(*ok), *site),
             Statement::Barrier(scope) => builder.barrier(*scope),
+            Statement::Fence(_) | Statement::Signal(_) => builder.order(statement.clone()),
             Statement::Exit(when, values) => builder.exit(mapping.get(*when), mapping.get_all(values)),
             Statement::If(choice) => self.copy_if(choice),
             Statement::Loop(repeat) => self.copy_loop(repeat),

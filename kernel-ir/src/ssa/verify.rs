@@ -49,7 +49,7 @@ impl Verifier<'_> {
             Statement::Let(value) => self.operation(*value),
             Statement::Store(_, value) => self.expect(*value, self.kernel[*value].ty),
             Statement::Check(ok, _) => self.expect(*ok, Type::Bool),
-            Statement::Barrier(_) => Ok(()),
+            Statement::Barrier(_) | Statement::Fence(_) | Statement::Signal(_) => Ok(()),
             Statement::Exit(condition, values) => {
                 self.expect(*condition, Type::Bool)?;
                 let pairs = pairs(values, exits.ok_or("an exit is not directly in a loop")?)?;

@@ -42,7 +42,7 @@ impl Translator<'_> {
                     self.repeat(repeat, mask)?;
                 }
             }
-            Statement::Barrier(_) | Statement::Exit(..) => {}
+            Statement::Barrier(_) | Statement::Fence(_) | Statement::Signal(_) | Statement::Exit(..) => {}
         }
         Ok(())
     }

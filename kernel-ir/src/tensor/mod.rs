@@ -20,6 +20,7 @@ use rustc_hash::FxHashMap;
 
 pub use self::graph::*;
 use self::lanes::{Frame, Lanes};
+use crate::interface::Capability;
 use crate::interface::{self, Binding, ResourceType, Scalar};
 use crate::ssa::{self, Kernel, MemoryId, Space};
 use crate::{FloatMode, Language, Module};
@@ -78,6 +79,7 @@ struct Translator<'a> {
 /// At the first thing that has no exact translation, or that is not dense if that is required.
 pub fn translate(module: &Module, float: FloatMode, launch: &Launch) -> Result<Graph> {
     let (kernel, entry) = (ssa::lower(module, 0, float)?, module.entry_point(0));
+    Capability::refusal_elsewhere(&entry.capabilities, "onnx").map_or(Ok(()), Err)?;
     let mut extents = launch.groups.iter().chain(&kernel.workgroup_size);
     let lanes =
         extents.try_fold(1usize, |all, &extent| all.checked_mul(extent as usize).filter(|&all| all <= MAX_LANES));

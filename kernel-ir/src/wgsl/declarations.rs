@@ -194,7 +194,12 @@ pub(super) fn read(module: &naga::Module, outline: &Outline) -> Declarations {
         }
     }
     for item in module.entry_points.iter().filter_map(|entry| outline.item(&entry.name)) {
-        declarations.entries.push(Entry { name: item.name.to_owned(), docs: item.docs.clone(), span: item.span });
+        declarations.entries.push(Entry {
+            name: item.name.to_owned(),
+            docs: item.docs.clone(),
+            span: item.span,
+            handler: None,
+        });
     }
     declarations.overrides.sort_by_key(|declared| declared.span);
     declarations.variables.sort_by_key(|variable| variable.span);

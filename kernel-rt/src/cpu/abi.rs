@@ -38,6 +38,21 @@ pub(super) struct Launch {
     /// Called with `meeting` at a `grid_sync`. If it returns false, the code returns 0.
     pub meet: unsafe extern "C" fn(*const std::ffi::c_void) -> bool,
     pub meeting: *const std::ffi::c_void,
+    /// Called by an actor with `meeting` and its workgroup.
+    pub signal: unsafe extern "C" fn(*const std::ffi::c_void, u64, Signal),
+    /// Nanoseconds from any start.
+    pub timer: extern "C" fn() -> u64,
+}
+
+#[repr(u32)]
+#[expect(dead_code, reason = "only generated code makes one")]
+pub(super) enum Signal {
+    /// The actor waits for another.
+    Yield,
+    /// It may sleep until it is woken.
+    Park,
+    /// It has sent along one of its routes.
+    Wake,
 }
 
 #[derive(Clone, Copy)]

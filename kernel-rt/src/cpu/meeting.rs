@@ -1,11 +1,13 @@
-//! Runs a kernel that has `grid_sync`: one thread for each workgroup, and a barrier that a fault releases.
+//! Runs a kernel whose workgroups wait for each other, with one thread for each. A fault releases those at a barrier.
 
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
-use std::sync::{Condvar, Mutex, PoisonError};
-use std::thread;
+use std::sync::{Condvar, LazyLock, Mutex, OnceLock, PoisonError};
+use std::thread::{self, Thread};
+use std::time::Instant;
 
-use crate::{Error, ErrorKind};
+use super::abi::Signal;
+use crate::{Error, ErrorKind, Kernel};
 
 /// The most workgroups of such a launch.
 const MAX_GROUPS: u64 = 256;
@@ -14,13 +16,24 @@ const MAX_GROUPS: u64 = 256;
 const SPINS: u32 = 2_000;
 
 pub(super) struct Meeting {
-    groups: u64,
+    members: Vec<Member>,
     spins: u32,
     /// The arrivals at all syncs so far.
     arrivals: AtomicU64,
     is_off: AtomicBool,
     sleepers: Mutex<()>,
     wake: Condvar,
+    /// The site + 1 of the first fault.
+    fault: AtomicU32,
+    /// Why not all workgroups run.
+    failure: OnceLock<Error>,
+}
+
+#[derive(Default)]
+struct Member {
+    thread: OnceLock<Thread>,
+    /// The actors that it can send to.
+    receivers: Vec<usize>,
 }
 
 /// What generated code calls at a `grid_sync`. It returns whether to go on.
@@ -32,20 +45,51 @@ pub(super) unsafe extern "C" fn meet(meeting: *const c_void) -> bool {
     unsafe { meeting.cast::<Meeting>().as_ref() }.is_some_and(Meeting::wait)
 }
 
+/// What the generated code of an actor calls.
+///
+/// # Safety
+/// As for [`meet`].
+pub(super) unsafe extern "C" fn signal(meeting: *const c_void, group: u64, signal: Signal) {
+    // SAFETY: as the caller promises.
+    let Some(meeting) = (unsafe { meeting.cast::<Meeting>().as_ref() }) else { return };
+    match signal {
+        Signal::Yield => thread::yield_now(),
+        Signal::Park => thread::park(),
+        Signal::Wake => meeting.members[group as usize].receivers.iter().for_each(|&actor| meeting.wake(actor)),
+    }
+}
+
+pub(super) extern "C" fn timer() -> u64 {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    START.elapsed().as_nanos() as u64
+}
+
 impl Meeting {
     pub(super) fn new(groups: u64, threads: usize) -> Result<Self, Error> {
         if groups > MAX_GROUPS {
-            let why = format!("with `grid_sync` the CPU runs at most {MAX_GROUPS} workgroups, not {groups}");
+            let why =
+                format!("its workgroups must all run at once, and the CPU runs at most {MAX_GROUPS}, not {groups}");
             return Err(Error::new(ErrorKind::Limit, why));
         }
+        let members = (0..groups).map(|_| Member::default()).collect();
         let spins = if groups <= threads as u64 { SPINS } else { 0 };
-        let (arrivals, is_off, sleepers, wake) = Default::default();
-        Ok(Self { groups, spins, arrivals, is_off, sleepers, wake })
+        let (arrivals, is_off, sleepers, wake, fault, failure) = Default::default();
+        Ok(Self { members, spins, arrivals, is_off, sleepers, wake, fault, failure })
+    }
+
+    pub(super) fn with_routes(mut self, routes: impl Iterator<Item = (usize, usize)>) -> Self {
+        routes.for_each(|(from, to)| self.members[from].receivers.push(to));
+        self
+    }
+
+    /// Ends an actor's sleep, or its next one.
+    pub(super) fn wake(&self, actor: usize) {
+        self.members[actor].thread.get().into_iter().for_each(Thread::unpark);
     }
 
     fn wait(&self) -> bool {
         let arrived = self.arrivals.fetch_add(1, Ordering::AcqRel) + 1;
-        let all = arrived.next_multiple_of(self.groups);
+        let all = arrived.next_multiple_of(self.members.len() as u64);
         let is_over = || self.arrivals.load(Ordering::Acquire) >= all || self.is_off.load(Ordering::Relaxed);
         if arrived == all {
             self.wake_all();
@@ -67,23 +111,39 @@ impl Meeting {
         self.wake_all();
     }
 
+    pub(super) fn fail(&self, error: &Error) {
+        self.failure.get_or_init(|| error.clone());
+        self.call_off();
+    }
+
+    /// What has gone wrong so far.
+    pub(super) fn outcome(&self, kernel: &Kernel) -> Result<(), Error> {
+        let fault = self.fault.load(Ordering::Acquire).checked_sub(1).map(|site| Error::fault(kernel, site));
+        fault.or_else(|| self.failure.get().cloned()).map_or(Ok(()), Err)
+    }
+
     /// Calls `run(group, group + 1)` for all workgroups at once. Returns a status other than 0 if any did.
     pub(super) fn hold(&self, run: impl Fn(u64, u64) -> u32 + Sync) -> Result<u32, Error> {
-        let fault = AtomicU32::new(0);
         let attend = |group: u64| {
+            self.members[group as usize].thread.get_or_init(thread::current);
             let status = run(group, group + 1);
             if status != 0 {
-                fault.store(status, Ordering::Relaxed);
+                _ = self.fault.compare_exchange(0, status, Ordering::Release, Ordering::Relaxed);
                 self.call_off();
             }
         };
-        let started = thread::scope(|scope| {
+        thread::scope(|scope| {
             let start = |group| thread::Builder::new().spawn_scoped(scope, move || attend(group)).map(drop);
-            (1..self.groups).try_for_each(start).inspect(|()| attend(0)).inspect_err(|_| self.call_off())
+            match (1..self.members.len() as u64).try_for_each(start) {
+                Ok(()) => attend(0),
+                Err(error) => {
+                    self.fail(&Error::new(
+                        ErrorKind::Limit,
+                        format!("cannot start a thread for each workgroup: {error}"),
+                    ));
+                }
+            }
         });
-        started.map_err(|error| {
-            Error::new(ErrorKind::Limit, format!("cannot start a thread for each workgroup: {error}"))
-        })?;
-        Ok(fault.into_inner())
+        self.failure.get().cloned().map_or(Ok(self.fault.load(Ordering::Relaxed)), Err)
     }
 }

@@ -19,7 +19,7 @@ const WRITER: usize = usize::MAX;
 
 /// Initialised bytes in which any content is valid. Every [`Region`] of one lies within it.
 pub(crate) struct HostMemory {
-    address: *mut u8,
+    pub(super) address: *mut u8,
     /// The `Vec` that `address` points into. It is not touched while the bytes are in use.
     owner: Box<dyn Any + Send + Sync>,
     /// The number of readers, or [`WRITER`].

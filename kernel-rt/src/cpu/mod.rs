@@ -7,6 +7,7 @@ mod meeting;
 mod memory;
 mod options;
 mod pool;
+mod resident;
 mod schedule;
 
 use std::cell::Cell;
@@ -14,6 +15,7 @@ use std::sync::{Arc, LazyLock};
 
 pub use abi::CpuCode;
 use abi::{Program, Run};
+use meeting::Meeting;
 pub(crate) use memory::HostMemory;
 use memory::{Claim, Use};
 pub use options::{CpuForm, CpuOptions};
@@ -21,7 +23,7 @@ use pool::Pool;
 
 use crate::backend::{Backend, Launch, Memory, Region, Value};
 use crate::print::print_log;
-use crate::record::{ABI, Artifact, Target};
+use crate::record::{ABI, Artifact, Capability, Target};
 use crate::{Error, ErrorKind, Kernel};
 
 /// The room for what one launch prints: a word for each line, and one for each number.
@@ -31,8 +33,10 @@ const LOG_WORDS: usize = 1 << 20;
 static DEFAULT_POOL: LazyLock<Arc<Pool>> =
     LazyLock::new(|| Arc::new(Pool::new(std::thread::available_parallelism().map_or(1, usize::from))));
 
+#[derive(Clone)]
 pub(crate) struct Cpu(Result<Settings, Error>);
 
+#[derive(Clone)]
 pub(crate) struct Settings {
     /// The forms to choose from, best last.
     forms: Vec<CpuForm>,
@@ -64,6 +68,40 @@ impl Cpu {
         let run = forms.iter().rev().find_map(|form| program.forms[*form as usize]);
         Ok((program, run.ok_or_else(|| unsupported(format!("it was built without the {} form", forms[0])))?))
     }
+
+    /// Runs a launch on the pool, or else on the threads of a meeting.
+    fn run(&self, launch: &Launch<'_>, meeting: Option<&Meeting>) -> Result<(), Error> {
+        let (program, run) = self.code_of(launch.kernel)?;
+        // The code of a kernel that prints takes a log after its arguments.
+        let mut log = vec![0; if program.needs().len() > launch.arguments.len() { LOG_WORDS } else { 0 }];
+        check_needs(program, launch, size_of_val(&log[..]))?;
+        let (pool, scratch_bytes) = (&self.settings()?.pool, program.scratch_bytes);
+        let status = with_bindings(launch, program.needs(), &mut log, |bindings| {
+            let shared = SharedLaunch(abi::Launch {
+                bindings: bindings.as_ptr(),
+                groups: launch.groups,
+                meet: meeting::meet,
+                meeting: meeting.map_or(std::ptr::null(), |meeting| std::ptr::from_ref(meeting).cast()),
+                signal: meeting::signal,
+                timer: meeting::timer,
+            });
+            let run = |first, end| {
+                // SAFETY: this CPU has the form's instructions. The bindings meet the program's needs and are claimed,
+                // the range lies in the grid, and the scratch is this thread's own.
+                with_scratch(scratch_bytes, |scratch| unsafe { run(shared.as_ptr(), scratch, first, end) })
+            };
+            match meeting {
+                Some(meeting) => meeting.hold(run),
+                None => Ok(schedule::spread(pool, group_count(launch), program.cost, run)),
+            }
+        })??;
+        print_log(launch.kernel, &log);
+        status.checked_sub(1).map_or(Ok(()), |site| Err(Error::fault(launch.kernel, site)))
+    }
+}
+
+fn group_count(launch: &Launch<'_>) -> u64 {
+    launch.groups.iter().map(|&count| u64::from(count)).product()
 }
 
 impl Backend for Cpu {
@@ -113,33 +151,10 @@ impl Backend for Cpu {
     }
 
     fn launch(&self, launch: &Launch<'_>) -> Result<(), Error> {
-        let (program, run) = self.code_of(launch.kernel)?;
-        // The code of a kernel that prints takes a log after its arguments.
-        let mut log = vec![0; if program.needs().len() > launch.arguments.len() { LOG_WORDS } else { 0 }];
-        check_needs(program, launch, size_of_val(&log[..]))?;
-        let (pool, scratch_bytes) = (&self.settings()?.pool, program.scratch_bytes);
-        let groups = launch.groups.iter().map(|&count| u64::from(count)).product();
-        let syncs_grid = launch.kernel.capabilities.contains(&crate::record::Capability::GridSync);
-        let meeting = syncs_grid.then(|| meeting::Meeting::new(groups, pool.threads())).transpose()?;
-        let status = with_bindings(launch, program.needs(), &mut log, |bindings| {
-            let shared = SharedLaunch(abi::Launch {
-                bindings: bindings.as_ptr(),
-                groups: launch.groups,
-                meet: meeting::meet,
-                meeting: meeting.as_ref().map_or(std::ptr::null(), |meeting| std::ptr::from_ref(meeting).cast()),
-            });
-            let run = |first, end| {
-                // SAFETY: this CPU has the form's instructions. The bindings meet the program's needs and are claimed,
-                // the range lies in the grid, and the scratch is this thread's own.
-                with_scratch(scratch_bytes, |scratch| unsafe { run(shared.as_ptr(), scratch, first, end) })
-            };
-            match &meeting {
-                Some(meeting) => meeting.hold(run),
-                None => Ok(schedule::spread(pool, groups, program.cost, run)),
-            }
-        })??;
-        print_log(launch.kernel, &log);
-        status.checked_sub(1).map_or(Ok(()), |site| Err(Error::fault(launch.kernel, site)))
+        let syncs_grid = launch.kernel.capabilities.contains(&Capability::GridSync);
+        let meeting =
+            syncs_grid.then(|| Meeting::new(group_count(launch), self.settings()?.pool.threads())).transpose()?;
+        self.run(launch, meeting.as_ref())
     }
 
     fn wait(&self) -> Result<(), Error> {

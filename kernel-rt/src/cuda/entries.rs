@@ -3,6 +3,8 @@
 use std::ffi::CStr;
 
 use cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
+use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES;
+use cudarc::driver::sys::CUlimit::CU_LIMIT_STACK_SIZE;
 use cudarc::driver::sys::{CUfunction, CUmodule};
 use cudarc::driver::{CudaContext, DriverError, result};
 
@@ -37,6 +39,13 @@ pub(super) struct Choice {
     pub shared_bytes: u32,
 }
 
+// SAFETY: the driver's handles may be used from any thread.
+unsafe impl Send for Entries {}
+// SAFETY: as above, and nothing here changes.
+unsafe impl Sync for Entries {}
+// SAFETY: as for `Entries`.
+unsafe impl Send for Choice {}
+
 impl Entries {
     /// # Safety
     /// `module` must be loaded, and outlive the result.
@@ -59,6 +68,34 @@ impl Entries {
         })
     }
 
+    /// Makes room for the threads' private memory. A launch would do that too, but then wait for every other kernel.
+    pub(super) fn reserve_stack(&self, context: &CudaContext) -> Result<(), DriverError> {
+        for function in [Some(self.main), self.fine, self.tally.as_ref().map(|tally| tally.0)].into_iter().flatten() {
+            // SAFETY: the function's module is loaded.
+            let bytes =
+                unsafe { result::function::get_function_attribute(function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES) }?
+                    as usize;
+            if bytes > context.get_limit(CU_LIMIT_STACK_SIZE)? {
+                context.set_limit(CU_LIMIT_STACK_SIZE, bytes)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// How many blocks of a function the GPU runs at once.
+    pub(super) fn most_at_once(
+        &self,
+        function: CUfunction,
+        block: [u32; 3],
+        shared_bytes: usize,
+    ) -> Result<u32, DriverError> {
+        // SAFETY: the function's module is loaded.
+        let each = unsafe {
+            result::occupancy::max_active_block_per_multiprocessor(function, threads(block) as i32, shared_bytes)
+        }?;
+        Ok(each as u32 * self.processors)
+    }
+
     /// The context must be current.
     pub(super) fn choose(&self, launch: &Launch<'_>) -> Choice {
         let main = Choice { function: self.main, block: self.block, blocks: launch.groups, shared_bytes: 0 };
@@ -79,10 +116,7 @@ impl Entries {
             return None;
         }
         let block = launch.kernel.workgroup_size;
-        // SAFETY: the function's module is loaded.
-        let each =
-            unsafe { result::occupancy::max_active_block_per_multiprocessor(*function, threads(block) as i32, bytes) };
-        let blocks = each.ok().filter(|&each| each > 0)? as u32 * self.processors;
+        let blocks = self.most_at_once(*function, block, bytes).ok().filter(|&blocks| blocks > 0)?;
         let invocations = (groups / u64::from(blocks)).saturating_mul(threads(block));
         let choice = Choice { function: *function, block, blocks: [blocks, 1, 1], shared_bytes: bytes as u32 };
         (invocations > 0 && invocations >= bytes as u64 / 2).then_some(choice)

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use cudarc::driver::sys::CUdeviceptr;
 use cudarc::driver::{CudaStream, DriverError, result};
 
+use super::mapped::Mapped;
+use super::tenancy::Lodged;
 use crate::Error;
 use crate::backend::Region;
 
@@ -61,7 +63,8 @@ impl Drop for Allocation {
 }
 
 pub(super) fn address_of(region: &Region) -> Result<CUdeviceptr, Error> {
-    Ok(region.memory::<Allocation>()?.address + region.offset as u64)
+    let mapped = |_| region.memory::<Lodged<Mapped>>().map(|mapped| mapped.device);
+    Ok(region.memory::<Allocation>().map(|allocation| allocation.address).or_else(mapped)? + region.offset as u64)
 }
 
 /// Queues a copy to the device, and returns when `bytes` is no longer read.

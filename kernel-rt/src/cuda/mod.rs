@@ -6,8 +6,11 @@ mod entries;
 mod faults;
 mod graph;
 mod interop;
+mod mapped;
 mod memory;
 mod program;
+mod resident;
+mod tenancy;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -26,7 +29,7 @@ use program::Program;
 /// What PTX assumes of a buffer's address.
 const ALIGNMENT: u64 = 16;
 
-struct Cuda {
+pub(crate) struct Cuda {
     stream: Arc<CudaStream>,
     name: String,
     /// The compute capability as PTX writes it, such as 90.
@@ -102,6 +105,10 @@ impl Backend for Cuda {
                 Err(Error::new(ErrorKind::Unsupported, why))
             }
         }
+    }
+
+    fn load(&self, kernel: &'static Kernel) -> Result<(), Error> {
+        self.program(kernel).map(drop)
     }
 
     fn allocate(&self, size: usize) -> Result<Arc<Memory>, Error> {

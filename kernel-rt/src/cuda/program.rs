@@ -5,17 +5,19 @@
 
 use std::ffi::{CStr, CString, c_void};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cudarc::driver::sys::{self, CUdeviceptr, CUjit_option};
-use cudarc::driver::{CudaStream, DriverError, result};
+use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
 
 use super::entries::{Choice, Entries};
 use super::memory::{Allocation, address_of};
+use super::tenancy::{Lodged, while_vacant};
 use super::{driver_error, ptx};
 use crate::backend::{Launch, Value};
 use crate::gpu::tiles;
 use crate::record::{Capability, Ptx};
-use crate::{Error, Kernel};
+use crate::{Error, ErrorKind, Kernel};
 
 const GROUPS_AT: usize = 8;
 const FIRST_GROUP_AT: usize = 20;
@@ -29,29 +31,46 @@ pub(super) struct Program {
     arrivals: Option<CUdeviceptr>,
     ptx: &'static Ptx,
     fault: CUdeviceptr,
-    module: Module,
+    _module: Lodged<Module>,
+    stream: Arc<CudaStream>,
+    /// Whether a resident kernel has the word of `arrivals`.
+    is_taken: AtomicBool,
 }
 
 /// A module that is loaded.
-struct Module(sys::CUmodule, Arc<CudaStream>);
+struct Module(sys::CUmodule, Arc<CudaContext>);
 
 // SAFETY: the driver's handles may be used from any thread.
-unsafe impl Send for Program {}
-// SAFETY: as above, and nothing here changes.
-unsafe impl Sync for Program {}
+unsafe impl Send for Module {}
+// SAFETY: as above, and it never changes.
+unsafe impl Sync for Module {}
 
 impl Program {
     pub(super) fn load(stream: &Arc<CudaStream>, kernel: &Kernel, fault: CUdeviceptr) -> Result<Self, Error> {
         let ptx = ptx(kernel)?;
         let c_string = |text| CString::new(text).map_err(Error::invalid);
         let (text, entry) = (c_string(ptx.text)?, c_string(ptx.entry)?);
-        stream.context().bind_to_thread().map_err(driver_error)?;
-        let module = Module(compile(&text)?, stream.clone());
-        // SAFETY: the module was just loaded, and the program keeps it.
-        let entries = unsafe { Entries::find(stream.context(), module.0, &entry, ptx) }.map_err(driver_error)?;
+        let context = stream.context();
+        context.bind_to_thread().map_err(driver_error)?;
+        let (module, entries) = while_vacant(context, || {
+            let module = Module(compile(&text)?, context.clone());
+            // SAFETY: the module was just loaded, and the program keeps it.
+            let entries = unsafe { Entries::find(context, module.0, &entry, ptx) }.map_err(driver_error)?;
+            entries.reserve_stack(context).map_err(driver_error)?;
+            Ok((module, entries))
+        })?;
+        let module = Lodged::new(context, module);
         let syncs_grid = kernel.capabilities.contains(&Capability::GridSync);
         let arrivals = syncs_grid.then(|| module.global(c"grid_arrivals")).transpose().map_err(driver_error)?;
-        Ok(Self { entries, arrivals, ptx, fault, module })
+        Ok(Self {
+            entries,
+            arrivals,
+            ptx,
+            fault,
+            _module: module,
+            stream: stream.clone(),
+            is_taken: AtomicBool::new(false),
+        })
     }
 
     /// Fills in the parameter, and leaves the context current. Uniforms that are too large for it are uploaded.
@@ -60,7 +79,7 @@ impl Program {
         if slots.len() != launch.arguments.len() {
             return Err(mismatch());
         }
-        let stream = &self.module.1;
+        let stream = &self.stream;
         stream.context().bind_to_thread().map_err(driver_error)?;
         let mut parameter = vec![0; self.ptx.parameter_bytes as usize];
         let mut uniforms = Vec::new();
@@ -84,7 +103,13 @@ impl Program {
             room[..8].copy_from_slice(&address.to_le_bytes());
             room[8..12].copy_from_slice(&(argument.size() as u32).to_le_bytes());
         }
-        Ok(Call { choice: self.entries.choose(launch), program: self, parameter, _uniforms: uniforms })
+        Ok(Call {
+            choice: self.entries.choose(launch),
+            program: self,
+            parameter,
+            _uniforms: uniforms,
+            has_arrivals: false,
+        })
     }
 }
 
@@ -99,7 +124,7 @@ impl Module {
 
 impl Drop for Module {
     fn drop(&mut self) {
-        _ = self.1.context().bind_to_thread();
+        _ = self.1.bind_to_thread();
         // SAFETY: the device, which holds every program that was launched, has waited for its stream.
         _ = unsafe { result::module::unload(self.0) };
     }
@@ -131,9 +156,39 @@ pub(super) struct Call {
     parameter: Vec<u8>,
     choice: Choice,
     _uniforms: Vec<Allocation>,
+    /// Whether it keeps the program's word for `grid_sync` to itself.
+    has_arrivals: bool,
+}
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        if self.has_arrivals {
+            self.program.is_taken.store(false, Ordering::Release);
+        }
+    }
 }
 
 impl Call {
+    /// Readies it to run beside other launches, with a fault word of its own. The context must be current.
+    pub(super) fn into_resident(mut self, fault: CUdeviceptr) -> Result<Self, Error> {
+        let Choice { function, block, blocks: [actors, ..], .. } = self.choice;
+        let most = self.program.entries.most_at_once(function, block, 0).map_err(driver_error)?;
+        if actors > most {
+            return Err(Error::new(
+                ErrorKind::Limit,
+                format!("the GPU runs at most {most} of its actors at once, not {actors}"),
+            ));
+        }
+        if self.program.arrivals.is_some() {
+            if self.program.is_taken.swap(true, Ordering::Acquire) {
+                return Err(Error::new(ErrorKind::Limit, "it has `grid_sync`, and is resident on this device already"));
+            }
+            self.has_arrivals = true;
+        }
+        self.parameter[..GROUPS_AT].copy_from_slice(&fault.to_le_bytes());
+        Ok(self)
+    }
+
     /// # Safety
     /// The context must be current, and the launch's buffers must stay allocated until the kernel has run.
     pub(super) unsafe fn queue(&mut self, stream: &CudaStream) -> Result<(), DriverError> {

@@ -8,6 +8,17 @@ use super::UVec3;
 #[derive(Clone, Copy, Debug)]
 pub struct Thread(Infallible);
 
+/// Who sees the order that a [`Thread::fence`] makes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// The workgroup.
+    Workgroup,
+    /// All workgroups.
+    Device,
+    /// Also the host and other devices.
+    System,
+}
+
 /// What the lanes of a subgroup can exchange.
 pub trait Lane: Copy {}
 
@@ -57,6 +68,9 @@ methods! {
     fn storage_barrier();
     /// [`Self::barrier`] for the whole grid. Only the CPU and CUDA have it.
     fn grid_sync();
+    /// Keeps this invocation's accesses before it and after it in that order. It waits for no one. Only the CPU and
+    /// CUDA have it.
+    fn fence(scope: Scope);
     /// [`Self::barrier`] for one subgroup.
     fn subgroup_barrier();
     /// Reads a number from workgroup memory between two barriers. All get the same, so it can decide on a barrier.

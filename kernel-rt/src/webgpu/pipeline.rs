@@ -39,8 +39,8 @@ pub(super) fn features(capability: Capability) -> Features {
         Capability::AtomicF32 => Features::SHADER_FLOAT32_ATOMIC,
         Capability::Subgroups => Features::SUBGROUP,
         Capability::SubgroupBarrier => Features::SUBGROUP_BARRIER,
-        // A kernel with `grid_sync` has no WGSL.
-        Capability::Textures | Capability::GridSync => Features::empty(),
+        // A kernel with any of the last three has no WGSL.
+        Capability::Textures | Capability::GridSync | Capability::Fence | Capability::Resident => Features::empty(),
     }
 }
 

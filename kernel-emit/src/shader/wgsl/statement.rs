@@ -165,9 +165,6 @@ impl Body<'_, '_> {
                 self.scope.value(self.out, value);
                 self.out.push_str(";\n");
             }
-            Statement::ControlBarrier(barrier) if barrier == kernel_ir::GRID_BARRIER => {
-                self.scope.printer.refuse(span, "`grid_sync` beside textures")
-            }
             Statement::ControlBarrier(barrier) | Statement::MemoryBarrier(barrier) => self.barrier(barrier),
             // Only the CPU and the oracle print.
             Statement::DebugPrintf { .. } => {}

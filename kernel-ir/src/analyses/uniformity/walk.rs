@@ -153,6 +153,11 @@ impl Walker<'_> {
         self.out.graph.varies(span, why)
     }
 
+    fn is_board(&self, pointer: Handle<Expression>) -> bool {
+        let Expression::GlobalVariable(global) = self.function.expressions[pointer] else { return false };
+        self.module.global_variables[global].name.as_ref().is_some_and(|name| name.starts_with(crate::BOARD))
+    }
+
     fn is_writable_texture(&self, image: Handle<Expression>) -> bool {
         let ty = match self.function.expressions[image] {
             Expression::GlobalVariable(global) => self.module.global_variables[global].ty,
@@ -216,6 +221,7 @@ impl Walker<'_> {
                 return self.leave(RETURN);
             }
             Statement::Call { function, ref arguments, result } => self.call(function, arguments, result, span),
+            Statement::WorkGroupUniformLoad { pointer, .. } if self.scope == Scope::Grid && self.is_board(pointer) => {}
             Statement::WorkGroupUniformLoad { result, .. } if self.scope == Scope::Grid => {
                 self.values[result.index()] = self.out.graph.varies(span, "this differs between workgroups");
             }

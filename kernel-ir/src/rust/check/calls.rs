@@ -157,13 +157,22 @@ impl Checker<'_> {
         Ok(fields)
     }
 
+    /// Whether a type is one of the library's structs, whose fields users do not see unless they are `pub`.
+    pub(super) fn hides_fields(&self, ty: &Ty) -> bool {
+        self.table.shallow(ty).adt().is_some_and(|(adt, _)| {
+            let has_private = !adt.is_enum && adt.variants[0].fields.iter().any(|field| !field.public);
+            adt.scope == ScopeId::LIBRARY && !self.is_library() && has_private
+        })
+    }
+
     /// Takes the field that `member` names out of those that are not given yet.
     pub(super) fn take_field(&self, ty: &Ty, left: &mut Vec<NamedPart>, member: &syn::Member) -> Result<NamedPart> {
         let name = member_name(member);
-        let position = left.iter().position(|field| field.name == name).ok_or_else(|| {
-            let message = format!("`{}` has no field `{name}`, or it is given twice", self.table.show(ty));
-            self.origin.error(member, message).help(suggest(&name, left.iter().map(|field| &field.name)))
-        })?;
+        let position =
+            left.iter().position(|field| field.name == name).filter(|_| !self.hides_fields(ty)).ok_or_else(|| {
+                let message = format!("`{}` has no field `{name}`, or it is given twice", self.table.show(ty));
+                self.origin.error(member, message).help(suggest(&name, left.iter().map(|field| &field.name)))
+            })?;
         Ok(left.remove(position))
     }
 

@@ -110,10 +110,8 @@ impl Checker<'_> {
     pub(super) fn field(&mut self, field: &syn::ExprField, span: Span) -> Result<Expr> {
         let base = self.expr(&field.base, None)?;
         let (base, name) = (self.deref_all(base)?, member_name(&field.member));
-        let is_closed = self.table.shallow(&base.ty).adt().is_some_and(|(adt, _)| {
-            let is_open = || adt.name.starts_with("Range") || !adt.variants[0].braced;
-            adt.is_enum || (adt.scope == ScopeId::LIBRARY && !self.is_library() && !is_open())
-        });
+        let is_closed =
+            self.hides_fields(&base.ty) || self.table.shallow(&base.ty).adt().is_some_and(|(adt, _)| adt.is_enum);
         if !is_closed && let Some(part) = self.fields(&base.ty, 0, Some(&name))?.pop() {
             return Ok(node(Kind::Field(Box::new(base), part.position), part.ty, span));
         }

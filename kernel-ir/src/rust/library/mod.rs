@@ -25,7 +25,8 @@ use super::paths::{Namespace, Res, TraitId, with_near_miss};
 use super::program::{Program, ScopeId};
 use super::ty::{Head, Prim};
 
-const SOURCES: [&str; 10] = [
+const SOURCES: [&str; 11] = [
+    include_str!("actors.rs"),
     include_str!("core.rs"),
     include_str!("floats.rs"),
     include_str!("graphics.rs"),
@@ -57,7 +58,7 @@ const EXPORTS: [(&str, &str); 19] = [
          Relaxed f16 bf16 Rsqrt: Lane: Vec2 Vec3 Vec4 DVec2 DVec3 DVec4 IVec2 IVec3 IVec4 UVec2 UVec3 UVec4 BVec2 \
          BVec3 BVec4 vec2 vec3 vec4 dvec2 dvec3 dvec4 ivec2 ivec3 ivec4 uvec2 uvec3 uvec4 Mat2 Mat3 Mat4 Mat2x3 \
          Mat2x4 Mat3x2 Mat3x4 Mat4x2 Mat4x3 vertex: fragment: Vertex Fragment In Flat NoPerspective Depth Sampler Texture \
-         StorageTexture Rgba8Unorm Rgba16Float Rgba32Float R32Float",
+         StorageTexture Rgba8Unorm Rgba16Float Rgba32Float R32Float Scope Actor Broadcast Delivery Envelope",
     ),
     ("kernel_rt", "f16 bf16"),
     ("std", "f32 f64 u8 u16 u32 u64 usize i8 i16 i32 i64 isize"),

@@ -179,27 +179,27 @@ impl<T, const N: usize> TryFrom<&[T]> for &[T; N] {
 
 #[derive(Iterator)]
 struct Range<T> {
-    start: T,
-    end: T,
+    pub start: T,
+    pub end: T,
 }
 
 #[derive(Iterator, Counted)]
 struct RangeInclusive<T> {
-    start: T,
-    end: T,
+    pub start: T,
+    pub end: T,
 }
 
 #[derive(Iterator, Counted)]
 struct RangeFrom<T> {
-    start: T,
+    pub start: T,
 }
 
 struct RangeTo<T> {
-    end: T,
+    pub end: T,
 }
 
 struct RangeToInclusive<T> {
-    end: T,
+    pub end: T,
 }
 
 struct RangeFull;

@@ -2,6 +2,12 @@
 
 struct Thread;
 
+enum Scope {
+    Workgroup,
+    Device,
+    System,
+}
+
 impl Thread {
     pub fn global_id(self) -> UVec3;
     pub fn local_id(self) -> UVec3;
@@ -15,6 +21,9 @@ impl Thread {
     pub fn workgroup_barrier(self);
     pub fn storage_barrier(self);
     pub fn subgroup_barrier(self);
+    fn fence_workgroup(self);
+    fn fence_device(self);
+    fn fence_system(self);
     pub fn workgroup_uniform_load<T: Prim>(self, place: &T) -> T;
 
     pub fn subgroup_size(self) -> u32;
@@ -41,6 +50,14 @@ impl Thread {
     pub fn subgroup_shuffle_up<T: Lane>(self, value: T, delta: u32) -> T;
     pub fn subgroup_shuffle_down<T: Lane>(self, value: T, delta: u32) -> T;
     pub fn subgroup_shuffle_xor<T: Lane>(self, value: T, mask: u32) -> T;
+
+    pub fn fence(self, scope: Scope) {
+        match scope {
+            Scope::Workgroup => self.fence_workgroup(),
+            Scope::Device => self.fence_device(),
+            Scope::System => self.fence_system(),
+        }
+    }
 
     pub fn grid_size(self) -> UVec3 {
         self.group_count() * self.group_size()
@@ -137,7 +154,7 @@ enum AtomicOrdering {
 
 fn require_relaxed(order: AtomicOrdering) {
     if order != Relaxed {
-        refuse("atomics in kernels are `Relaxed`: use that, and order other memory with `t.barrier()`");
+        refuse("atomics in kernels are `Relaxed`: use that, and order other memory with `t.barrier()` or `t.fence(scope)`");
     }
 }
 

@@ -4,6 +4,7 @@ use naga::{Block, BuiltIn, Expression, Function, Handle, Literal, Statement, Typ
 use rustc_hash::FxHashMap;
 
 use super::Lowerer;
+use super::actors::Resident;
 use super::value::{Scalar, Source};
 use crate::analyses::operands::each_operand;
 use crate::interface::Stage;
@@ -48,6 +49,7 @@ pub(super) struct Code {
     pub stale: Option<(usize, kernel_source::Span)>,
     pub workgroup_size: [u32; 3],
     pub stage: Stage,
+    pub resident: Option<Resident>,
     /// The locations that a graphics stage's inputs have taken.
     pub locations: u32,
     /// The textures and samplers, by their numbers.

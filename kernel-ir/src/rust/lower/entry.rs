@@ -7,12 +7,13 @@ use naga::{
     AddressSpace, ArraySize, BinaryOperator, Expression, GlobalVariable, Handle, StorageAccess, Type, TypeInner,
 };
 
+use super::actors::{actor_parameters, is_actor};
 use super::helpers::PackedBuffer;
 use super::layout::{Layout, LayoutKind, Space};
 use super::value::{Memory, MemoryKind, Place, Scalar, Storage, Value};
 use super::{Lowerer, Stop};
 use crate::INTRINSIC_PREFIX;
-use crate::interface::{Entry, ResourceType, Stage, Variable};
+use crate::interface::{Entry, Handler, ResourceType, Stage, Variable};
 use crate::rust::tree::{Body, Callee, Pattern, PatternKind};
 use crate::rust::ty::{Head, Prim, Ty};
 use crate::rust::{Result, check, host};
@@ -21,7 +22,7 @@ use crate::rust::{Result, check, host};
 const DEFAULT_WORKGROUP: u32 = 64;
 
 /// The parameters of one entry point so far.
-struct Parameters<'n> {
+pub(super) struct Parameters<'n> {
     entry: &'n str,
     names: Vec<String>,
     bindings: u32,
@@ -34,7 +35,8 @@ fn is_handle(ty: &Ty) -> bool {
 impl Lowerer<'_> {
     /// Keeps the bindings of these entry points apart from those of intrinsics.
     pub(in crate::rust) fn reserve_bindings(&mut self, kernels: &[Callee]) {
-        let counts = kernels.iter().filter_map(|kernel| kernel.def.signature()).map(|signature| signature.inputs.len());
+        let count = |body: Rc<Body>| body.params.len() + actor_parameters(&body).count() * Handler::QUEUE_BINDINGS;
+        let counts = kernels.iter().flat_map(|kernel| self.program.body(kernel)).map(count);
         self.helpers.free_binding = counts.max().unwrap_or(0) as u32;
     }
 
@@ -53,10 +55,14 @@ impl Lowerer<'_> {
         let workgroup_size = if stage == Stage::Compute { self.workgroup_size(kernel)? } else { [0; 3] };
         (self.code.workgroup_size, self.code.stage) = (workgroup_size, stage);
         let mut parameters = Parameters { entry: &def.name, names: Vec::new(), bindings: 0 };
+        let queues = self.queues(&body, &mut parameters)?;
         let arguments =
             body.params.iter().map(|param| self.parameter(&body, param, &mut parameters)).collect::<Result<_>>()?;
         self.span = def.span;
-        let value = self.inline(&body, Some(kernel), arguments);
+        let value = match &queues {
+            Some(queues) => self.reside(queues, body, kernel, arguments),
+            None => self.inline(&body, Some(kernel), arguments),
+        };
         self.span = def.span;
         if let Err(Stop::Error(error)) =
             value.and_then(|value| if stage == Stage::Compute { Ok(()) } else { self.stage_output(value, &result) })
@@ -78,7 +84,13 @@ impl Lowerer<'_> {
             task_payload: None,
             incoming_ray_payload: None,
         });
-        self.declarations.entries.push(Entry { name: def.name.clone(), docs: def.docs.clone(), span: def.span });
+        let handler = queues.map(|queues| queues.handler);
+        self.declarations.entries.push(Entry {
+            name: def.name.clone(),
+            docs: def.docs.clone(),
+            span: def.span,
+            handler,
+        });
         Ok(())
     }
 
@@ -115,7 +127,12 @@ impl Lowerer<'_> {
         let ty = body.resolve(&param.ty);
         self.check_stage(&ty)?;
         match (&ty, ty.target()) {
-            _ if matches!(ty.library_name(), Some("Thread" | "Vertex" | "Fragment")) => Ok(Value::unit()),
+            _ if is_actor(&ty) || matches!(ty.library_name(), Some("Thread" | "Vertex" | "Fragment")) => {
+                Ok(Value::unit())
+            }
+            (_, Some(target)) if is_actor(target) => {
+                Err(self.error("an actor is passed by value").help(format!("write `{target}`")))
+            }
             (Ty::Of(_, content), _) if ty.library_name() == Some("In") => self.stage_input(&name, &content[0]),
             _ if is_handle(&ty) => {
                 let (inner, resource) = self.handle_type(&ty)?;
@@ -136,11 +153,12 @@ impl Lowerer<'_> {
     }
 
     /// Refuses a parameter that belongs to another stage.
-    fn check_stage(&self, ty: &Ty) -> Result<()> {
+    pub(super) fn check_stage(&self, ty: &Ty) -> Result<()> {
         let stage = self.code.stage;
         let (fits, why) = match (ty.library_name(), ty.target()) {
             (Some("Thread"), _) => (stage == Stage::Compute, "only a `#[kernel]` has barriers and subgroups"),
             (_, Some(Ty::Of(Head::Shared, _))) => (stage == Stage::Compute, "only a `#[kernel]` has workgroup memory"),
+            _ if is_actor(ty) => (stage == Stage::Compute, "only a `#[kernel]` can stay resident"),
             (Some("Vertex"), _) => (stage == Stage::Vertex, "it is for a `#[vertex]` function"),
             (Some("Fragment"), _) => (stage == Stage::Fragment, "it is for a `#[fragment]` function"),
             (Some("In"), _) => (stage != Stage::Compute, "it is for a `#[vertex]` or `#[fragment]` function"),
@@ -188,13 +206,18 @@ impl Lowerer<'_> {
         (global, expression)
     }
 
-    fn workgroup_memory(&mut self, name: &str, content: &Ty, parameters: &mut Parameters<'_>) -> Result<Value> {
+    pub(super) fn workgroup_memory(
+        &mut self,
+        name: &str,
+        content: &Ty,
+        parameters: &mut Parameters<'_>,
+    ) -> Result<Value> {
         let layout = self.layout(content, Space::Local)?;
         let (_, expression) = self.global(name, AddressSpace::WorkGroup, layout.naga, None, parameters);
         Ok(Value::Ref(Place::new(Storage::Memory(Memory { expression, layout, kind: MemoryKind::Workgroup }))))
     }
 
-    fn uniform(&mut self, name: &str, ty: &Ty, parameters: &mut Parameters<'_>) -> Result<Value> {
+    pub(super) fn uniform(&mut self, name: &str, ty: &Ty, parameters: &mut Parameters<'_>) -> Result<Value> {
         let resource = ResourceType::Uniform(host::binding_type(self, ty, Space::Uniform)?);
         let layout = self.layout(ty, Space::Uniform)?;
         if layout.has_atomics {
@@ -211,7 +234,13 @@ impl Lowerer<'_> {
         }
     }
 
-    fn buffer(&mut self, name: &str, content: &Ty, mutable: bool, parameters: &mut Parameters<'_>) -> Result<Value> {
+    pub(super) fn buffer(
+        &mut self,
+        name: &str,
+        content: &Ty,
+        mutable: bool,
+        parameters: &mut Parameters<'_>,
+    ) -> Result<Value> {
         let ty = host::binding_type(self, content, Space::Buffer)?;
         let layout = self.layout(content, Space::Buffer)?;
         let writable = mutable || layout.has_atomics;

@@ -74,6 +74,13 @@ impl Lowerer<'_> {
         function
     }
 
+    /// Calls an intrinsic that takes nothing and has no portable body.
+    pub(super) fn call_native(&mut self, intrinsic: Intrinsic, result: Option<Prim>) -> Option<Scalar> {
+        let function =
+            self.helper(intrinsic.function_name(""), &[], result, |_, _| result.map(|prim| Scalar::of(prim, 0)));
+        self.call_function(function, &[]).zip(result).map(|(value, prim)| Scalar::computed(prim, value))
+    }
+
     pub(super) fn add_global(
         &mut self,
         name: String,

@@ -10,6 +10,7 @@ use super::layout::LayoutKind;
 use super::value::{Memory, MemoryKind, Scalar, Value};
 use super::{Flow, Lowerer, Stop};
 use crate::rust::ty::{Head, Prim, Ty};
+use crate::{Intrinsic, Reach};
 
 const MATH: [(&str, Math); 32] = [
     ("abs", Math::Abs),
@@ -66,6 +67,9 @@ const BARRIERS: [(&str, Barrier); 5] = [
     ("storage_barrier", Barrier::STORAGE),
     ("subgroup_barrier", Barrier::SUB_GROUP),
 ];
+
+const FENCES: [(&str, Reach); 3] =
+    [("fence_workgroup", Reach::Workgroup), ("fence_device", Reach::Device), ("fence_system", Reach::System)];
 
 const ATOMICS: [(&str, AtomicFunction); 8] = [
     ("atomic_add", AtomicFunction::Add),
@@ -130,6 +134,7 @@ impl Lowerer<'_> {
                 self.memory_intrinsic(name, prim(0)?, arguments)?
             }
             _ if name.starts_with("texture_") => self.texture_intrinsic(name, types, arguments)?,
+            _ if let Some(value) = self.actor_intrinsic(name, types, arguments)? => value,
             _ => match self.stage_intrinsic(name, &arguments[1..])? {
                 Some(value) => value,
                 None => self.thread_intrinsic(name, &arguments[1..])?,
@@ -162,6 +167,14 @@ impl Lowerer<'_> {
             let input = self.built_in(built_in, name, ty);
             let prim = if built_in == BuiltIn::LocalInvocationIndex { Prim::Usize } else { Prim::U32 };
             return Ok(if has_axes { self.words_of(input, 3) } else { Scalar::computed(prim, input).into() });
+        }
+        if let Some(&(_, reach)) = FENCES.iter().find(|(known, _)| *known == name) {
+            self.call_native(Intrinsic::Fence(reach), None);
+            return Ok(Value::unit());
+        }
+        if name == "grid_sync" && self.code.resident.as_ref().is_some_and(|resident| !resident.is_broadcast) {
+            let error = self.error("actors handle messages independently, so they cannot meet at `grid_sync`");
+            return Err(error.help("take a `Broadcast` in place of the `Actor`, so that all get every message").into());
         }
         if let Some(&(_, scope)) = BARRIERS.iter().find(|(known, _)| *known == name) {
             self.statement(Statement::ControlBarrier(scope));

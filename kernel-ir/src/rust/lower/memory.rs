@@ -263,11 +263,7 @@ impl Lowerer<'_> {
         let layout = &memory.layout;
         if let LayoutKind::Scalar { prim, as_word } = layout.kind {
             let held = Scalar::computed(if as_word { Prim::U32 } else { prim }, self.fetch(memory));
-            return Ok(Value::Scalar(match prim {
-                _ if !as_word => held,
-                Prim::Bool => self.binary(Op::NotEqual, held, Scalar::of(Prim::U32, 0)),
-                _ => self.reinterpret(held, prim),
-            }));
+            return Ok(Value::Scalar(if as_word { self.scalar_of_bits(held, prim) } else { held }));
         }
         if layout.has_atomics {
             return Err(self.error("atomics cannot be copied").help("borrow them, and use `load`").into());
@@ -395,10 +391,15 @@ impl Lowerer<'_> {
             let piece = self.binary(Op::ShiftLeft, piece, shift);
             bits = self.binary(Op::InclusiveOr, bits, piece);
         }
-        Ok(Value::Scalar(match prim {
+        Ok(self.scalar_of_bits(bits, prim).into())
+    }
+
+    /// The scalar that memory holds as these bits.
+    pub(super) fn scalar_of_bits(&mut self, bits: Scalar, prim: Prim) -> Scalar {
+        match prim {
             Prim::Bool => self.binary(Op::NotEqual, bits, Scalar::of(Prim::U32, 0)),
             _ => self.reinterpret(bits, prim),
-        }))
+        }
     }
 
     fn write_packed(
@@ -427,7 +428,7 @@ impl Lowerer<'_> {
     }
 }
 
-fn unsigned(bytes: u32) -> Prim {
+pub(super) fn unsigned(bytes: u32) -> Prim {
     [Prim::U8, Prim::U16, Prim::U32, Prim::U64][bytes.ilog2() as usize]
 }
 

@@ -7,6 +7,7 @@
 //!   `return` that a later barrier would object to. Each target stops a faulted invocation in its own way.
 //! - A constant is evaluated by the same code, with variables in cells, so that nothing is left to write.
 
+mod actors;
 mod builder;
 mod compare;
 mod entry;

@@ -213,7 +213,7 @@ impl Variances {
         op.for_each_operand(|operand| mixed = mixed | self.of(operand));
         match op {
             Op::Unary(Unary::Any, _) => Variance::uniform(mixed.sources),
-            Op::Unary(Unary::Ballot, _) => Variance::uniform(Sources::TIME),
+            Op::Unary(Unary::Ballot, _) | Op::Timer => Variance::uniform(Sources::TIME),
             Op::Binary(Binary::Shuffle, _, lane) if self.shape(lane) == Shape::Uniform => {
                 self.of(lane) | Variance::uniform(Sources::TIME)
             }

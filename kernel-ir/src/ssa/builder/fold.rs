@@ -14,6 +14,7 @@ impl Builder {
             Op::Binary(op, a, b) => self.binary(op, a, b),
             Op::Select(condition, a, b) => self.select(condition, a, b),
             Op::MulAdd(fusion, a, b, c) => self.mul_add(fusion, a, b, c),
+            Op::Timer => self.unshared(ty, op, Range::FULL),
             Op::Load(access) => self.load(ty, access),
             Op::Atomic(atomic, access) => self.atomic(ty, atomic, access),
             _ => self.floating(ty, op),

@@ -83,6 +83,12 @@ impl Builder {
         }
     }
 
+    /// Adds a fence or a signal, after which any memory may have changed.
+    pub(in crate::ssa) fn order(&mut self, statement: Statement) {
+        self.touch_all();
+        self.push(statement);
+    }
+
     /// Computes an operation whose result depends on where it stands.
     pub(super) fn unshared(&mut self, ty: Type, op: Op, range: Range) -> Value {
         let value = self.define(ty, op, range);

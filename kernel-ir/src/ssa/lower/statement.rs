@@ -270,13 +270,23 @@ impl<'m> Lowerer<'m> {
     }
 
     fn intrinsic(&mut self, intrinsic: Intrinsic, function: &Function, arguments: &[Value]) -> Result<Vec<Value>> {
-        let (Intrinsic::LoadNarrow { bytes } | Intrinsic::StoreNarrow { bytes } | Intrinsic::NarrowLength { bytes }) =
-            intrinsic
-        else {
-            let site = self.builder.constant(arguments[1]).ok_or_else(|| self.unsupported("a computed fault site"))?;
-            self.builder.check(arguments[0], site as u32);
-            return Ok(Vec::new());
-        };
+        match intrinsic {
+            Intrinsic::LoadNarrow { bytes } | Intrinsic::StoreNarrow { bytes } | Intrinsic::NarrowLength { bytes } => {
+                return self.narrow(bytes, function, arguments);
+            }
+            Intrinsic::Timer => return Ok(vec![self.builder.operation(Type::I64, Op::Timer)]),
+            Intrinsic::Check => {
+                let site =
+                    self.builder.constant(arguments[1]).ok_or_else(|| self.unsupported("a computed fault site"))?;
+                self.builder.check(arguments[0], site as u32);
+            }
+            Intrinsic::Fence(reach) => self.builder.order(crate::ssa::Statement::Fence(reach)),
+            Intrinsic::Signal(signal) => self.builder.order(crate::ssa::Statement::Signal(signal)),
+        }
+        Ok(Vec::new())
+    }
+
+    fn narrow(&mut self, bytes: u8, function: &Function, arguments: &[Value]) -> Result<Vec<Value>> {
         let buffer = function.expressions.iter().find_map(|(_, expression)| match expression {
             Expression::GlobalVariable(global) if self.module.global_variables[*global].binding.is_some() => {
                 self.globals[global.index()].as_ref()

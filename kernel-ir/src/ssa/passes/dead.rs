@@ -37,7 +37,11 @@ impl Liveness<'_> {
     fn has_effect(&self, statement: &Statement) -> bool {
         statement.contains(&|statement| match statement {
             Statement::Let(_) => self.kernel.access(statement).is_some_and(|(_, writes)| writes),
-            Statement::Store(..) | Statement::Check(..) | Statement::Barrier(_) => true,
+            Statement::Store(..)
+            | Statement::Check(..)
+            | Statement::Barrier(_)
+            | Statement::Fence(_)
+            | Statement::Signal(_) => true,
             Statement::If(_) | Statement::Loop(_) | Statement::Exit(..) => false,
         })
     }

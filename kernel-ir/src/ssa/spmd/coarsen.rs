@@ -65,7 +65,7 @@ pub fn one_per_thread(kernel: &Kernel) -> Coarsened {
 
 /// Prepares a kernel with several invocations in a thread, if that is faster on a grid that still fills the GPU.
 pub fn coarsen(kernel: &Kernel) -> Option<Coarsened> {
-    choose_tile(kernel).filter(|_| !kernel.syncs_grid()).map(|(tile, gain)| prepare(kernel, tile, Some(gain)))
+    choose_tile(kernel).filter(|_| !kernel.runs_all_at_once()).map(|(tile, gain)| prepare(kernel, tile, Some(gain)))
 }
 
 fn prepare(kernel: &Kernel, tile: Tile, gain: Option<Gain>) -> Coarsened {

@@ -73,6 +73,11 @@ fn runs(block: &[Statement], is_loop: bool) -> Vec<(&[Statement], Option<&Statem
     runs
 }
 
+/// Whether the loads that follow a statement must not be made before it.
+fn holds_back(statement: &Statement) -> bool {
+    matches!(statement, Statement::Check(..) | Statement::Fence(_))
+}
+
 /// Finds the loads that two vectors may see differently, and lists each private memory once per run that uses it.
 fn survey(builder: &Builder, block: &[Statement], seeds: &mut Vec<(Value, Variance)>, users: &mut Vec<MemoryId>) {
     for (run, end) in runs(block, true) {
@@ -82,7 +87,7 @@ fn survey(builder: &Builder, block: &[Statement], seeds: &mut Vec<(Value, Varian
         let mut checked = false;
         for outer in run {
             outer.walk(&mut |statement| {
-                checked |= matches!(statement, Statement::Check(..));
+                checked |= holds_back(statement);
                 let Some((access, _)) = builder.access(statement) else { return };
                 // Another workgroup may write to storage at any time, so only a load that is made once can be trusted.
                 let is_made_once = !checked && std::ptr::eq(statement, outer);
@@ -160,9 +165,9 @@ impl Splitter<'_> {
                     self.run(run, &exports, repeat);
                     self.repeat(inner);
                 }
-                Some(Statement::Barrier(Scope::Grid)) => {
+                Some(joint @ (Statement::Barrier(Scope::Grid) | Statement::Signal(_))) => {
                     self.run(run, &[], repeat);
-                    self.copier.builder.barrier(Scope::Grid);
+                    self.copier.copy(joint);
                 }
                 Some(_) => self.run(run, &[], repeat),
                 None => self.run(run, exports, repeat),
@@ -248,7 +253,7 @@ impl Splitter<'_> {
             own.extend(inner.results());
             once &= match inner {
                 Statement::Let(value) => builder[*value].op.is_pure() || !after_check,
-                Statement::Store(..) | Statement::Barrier(_) => false,
+                Statement::Store(..) | Statement::Barrier(_) | Statement::Fence(_) => false,
                 _ => !after_check,
             };
         });
@@ -284,7 +289,7 @@ impl Splitter<'_> {
                 self.copier.copy(statement);
                 self.shared.extend(statement.results());
             } else {
-                after_check |= statement.contains(&|it| matches!(it, Statement::Check(..)));
+                after_check |= statement.contains(&holds_back);
                 statements.push(statement);
             }
         }

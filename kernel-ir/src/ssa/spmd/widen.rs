@@ -111,6 +111,7 @@ impl<'a> Widener<'a> {
             // Vectors that run in step need no barrier, but what they loaded before it is stale.
             Statement::Barrier(_) if self.width > 1 => self.builder.touch_all(),
             Statement::Barrier(scope) => self.builder.barrier(*scope),
+            Statement::Fence(_) | Statement::Signal(_) => self.builder.order(statement.clone()),
             Statement::If(choice) if self.diverges(self.variances.of(choice.condition)) => self.both_arms(choice),
             Statement::If(choice) => self.one_arm(choice),
             Statement::Loop(repeat) => self.repeat(repeat),
@@ -270,9 +271,9 @@ impl<'a> Widener<'a> {
                 let taken = if truth { condition } else { self.builder.not(condition) };
                 self.masks[copy] = self.builder.and(outer, taken);
             }
-            // A loop that nobody wants might never end.
+            // A loop that nobody wants might never end, and a fence is dear.
             let is_tested = cost::size(self.builder, &arm.block) > UNTESTED_ARM_SIZE
-                || contains(&arm.block, &|statement| matches!(statement, Statement::Loop(_)));
+                || contains(&arm.block, &|statement| matches!(statement, Statement::Loop(_) | Statement::Fence(_)));
             let wanted = if is_tested { self.any_running() } else { self.builder.truth(true) };
             branch(self, wanted, |this, runs| {
                 if !runs {

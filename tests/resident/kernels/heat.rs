@@ -12,8 +12,7 @@ fn step(t: Thread, from: &[f32], to: &mut [f32]) {
 }
 
 /// Takes two steps in each round, there and back.
-#[kernel(workgroup = 64)]
-fn steps(t: Thread, rounds: u32, cells: &mut [f32], spare: &mut [f32]) {
+fn take_steps(t: Thread, rounds: u32, cells: &mut [f32], spare: &mut [f32]) {
     let at = t.global_index();
     for _ in 0..rounds {
         spare[at] = blend(cells, at);
@@ -21,4 +20,16 @@ fn steps(t: Thread, rounds: u32, cells: &mut [f32], spare: &mut [f32]) {
         cells[at] = blend(spare, at);
         t.grid_sync();
     }
+}
+
+#[kernel(workgroup = 64)]
+fn steps(t: Thread, rounds: u32, cells: &mut [f32], spare: &mut [f32]) {
+    take_steps(t, rounds, cells, spare);
+}
+
+/// Like `steps`, for as many rounds as each message says. Each workgroup then replies with its first cell.
+#[kernel(workgroup = 64)]
+fn steps_on_request(t: Thread, all: Broadcast<u32, f32>, cells: &mut [f32], spare: &mut [f32]) {
+    take_steps(t, all.message(), cells, spare);
+    while all.emit(cells[t.global_index()]) == Delivery::Full {}
 }
