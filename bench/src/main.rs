@@ -9,13 +9,15 @@
 //! | `trips N` | Launches and waits, `N` times |
 //! | `save N` | Writes buffer `N` back to its file |
 //!
-//! `kernel-bench cuda-overhead` stands alone, and prints its own table.
+//! `kernel-bench cuda-overhead` and `kernel-bench round-trip DEVICE` stand alone, and print their own tables.
+//! `kernel-bench grid-sync GROUPS SYNCS` is for `grid_sync.py`.
 
 mod bindings;
 #[cfg(feature = "gpu")]
 mod overhead;
 #[cfg(feature = "gpu")]
 mod plain_wgpu;
+mod resident;
 
 use std::path::Path;
 use std::time::Instant;
@@ -43,22 +45,24 @@ type Loaded = Box<dyn FnMut(Request) -> Result<Vec<u8>>>;
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = env::args().skip(1).collect();
-    #[cfg(feature = "gpu")]
-    if arguments == ["cuda-overhead"] {
-        return overhead::run();
+    match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        #[cfg(feature = "gpu")]
+        ["cuda-overhead"] => overhead::run(),
+        ["round-trip", device] => resident::round_trips(device),
+        ["grid-sync", groups, syncs] => resident::grid_sync(groups.parse()?, syncs.parse()?),
+        [runner, workload, folder, x, y] => serve(runner, workload, folder, [x.parse()?, y.parse()?]),
+        _ => Err("this program is run by bench/run".into()),
     }
-    let [runner, workload, folder, x, y] = &arguments[..] else {
-        return Err("this program is run by bench/speed.py".into());
-    };
+}
+
+fn serve(runner: &str, workload: &str, folder: &str, groups: [u32; 2]) -> Result<()> {
     let file = |name: &dyn ToString| Path::new(folder).join(name.to_string());
     let buffers = (0..).map_while(|index: u32| fs::read(file(&index)).ok()).collect();
     let case = Case {
-        workload: workload.clone(),
+        workload: workload.to_owned(),
         params: fs::read(file(&"params"))?,
-        buffers,
-        groups: [x.parse()?, y.parse()?],
-    };
-    let (name, mut loaded) = match runner.as_str() {
+        buffers, groups };
+    let (name, mut loaded) = match runner {
         #[cfg(feature = "gpu")]
         "plain-wgpu" | "unchecked-wgpu" => plain_wgpu::load(&case, runner == "plain-wgpu")?,
         device => bindings::load(&case, device)?,
