@@ -58,10 +58,7 @@ fn main() -> Result<()> {
 fn serve(runner: &str, workload: &str, folder: &str, groups: [u32; 2]) -> Result<()> {
     let file = |name: &dyn ToString| Path::new(folder).join(name.to_string());
     let buffers = (0..).map_while(|index: u32| fs::read(file(&index)).ok()).collect();
-    let case = Case {
-        workload: workload.to_owned(),
-        params: fs::read(file(&"params"))?,
-        buffers, groups };
+    let case = Case { workload: workload.to_owned(), params: fs::read(file(&"params"))?, buffers, groups };
     let (name, mut loaded) = match runner {
         #[cfg(feature = "gpu")]
         "plain-wgpu" | "unchecked-wgpu" => plain_wgpu::load(&case, runner == "plain-wgpu")?,

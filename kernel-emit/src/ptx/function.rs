@@ -29,13 +29,16 @@ pub(super) struct Writer<'a> {
     pub(super) block: [u32; 3],
     /// Who sees the atomics on buffers as such.
     pub(super) scope: &'static str,
-    is_resident: bool,
+    /// Whether a thread may have exited since the block was last counted.
+    may_miss_threads: bool,
+    can_fault: bool,
 }
 
 pub(super) fn write(entry: &str, code: &Coarsened, slots: &[Slot], parameter_bytes: u32, tallies: &[Tally]) -> String {
     let (kernel, [x, y, z]) = (&code.kernel, code.block);
     let variances = kernel.uses_subgroups().then(|| Variances::of_kernel(kernel, 1));
     let (lanes, sites) = ("%lanes".to_owned(), BTreeSet::new());
+    let can_fault = contains(&kernel.body, &|it| matches!(it, Statement::Check(..)));
     let is_resident = kernel.is_resident();
     let meets_host = is_resident || contains(&kernel.body, &|it| matches!(it, Statement::Fence(Reach::System)));
     let scope = if meets_host { "sys" } else { "gpu" };
@@ -50,7 +53,8 @@ pub(super) fn write(entry: &str, code: &Coarsened, slots: &[Slot], parameter_byt
         tallies,
         block: code.block,
         scope,
-        is_resident,
+        may_miss_threads: false,
+        can_fault,
     };
 
     emit!(
@@ -182,18 +186,19 @@ impl Writer<'_> {
                     _ => self.operation(*value),
                 },
                 (_, Statement::Store(access, value)) => self.single_access(*access, *value, true),
-                // A thread that has exited is not waited for at a barrier.
                 (_, Statement::Check(ok, site)) => {
+                    self.may_miss_threads = true;
                     self.sites.insert(*site);
                     emit!(self, "@!%{ok} bra $fault{site};");
                 }
-                // An actor must send nothing once one of its threads has faulted.
-                (_, Statement::Barrier(Scope::Workgroup)) if self.is_resident => self.roll_call(),
-                (_, Statement::Barrier(Scope::Workgroup) | Statement::Signal(_)) => emit!(self, "bar.sync 0;"),
+                (_, Statement::Barrier(Scope::Workgroup) | Statement::Signal(_)) => self.barrier(),
                 (_, Statement::Fence(Reach::Workgroup)) => emit!(self, "fence.sc.cta;"),
                 (_, Statement::Fence(Reach::Device)) => emit!(self, "fence.sc.gpu;"),
                 (_, Statement::Fence(Reach::System)) => emit!(self, "fence.sc.sys;"),
-                (_, Statement::Barrier(Scope::Grid)) => emit!(self, "call.uni grid_sync;"),
+                (_, Statement::Barrier(Scope::Grid)) => {
+                    self.may_miss_threads = self.can_fault;
+                    emit!(self, "call.uni grid_sync;");
+                }
                 (_, Statement::Barrier(Scope::Subgroup)) => emit!(self, "bar.warp.sync {};", self.lanes),
                 (_, Statement::If(choice)) => self.choose(choice),
                 (_, Statement::Loop(repeat)) => self.repeat(repeat),
@@ -223,13 +228,15 @@ impl Writer<'_> {
         });
         emit!(self, "@!%{condition} bra $else{label};");
         let endings = [format!("bra $end{label};\n$else{label}:"), format!("$end{label}:")];
+        let (before, mut after) = (self.may_miss_threads, false);
         for ((arm, lanes), ending) in choice.arms.iter().zip(lanes).zip(endings) {
-            self.lanes = lanes;
+            (self.lanes, self.may_miss_threads) = (lanes, before);
             self.block(&arm.block, None);
+            after |= self.may_miss_threads;
             self.assign(&choice.results, &arm.yields);
             emit!(self, "{ending}");
         }
-        self.lanes = outer;
+        (self.lanes, self.may_miss_threads) = (outer, after);
     }
 
     fn repeat(&mut self, repeat: &Loop) {
@@ -245,24 +252,21 @@ impl Writer<'_> {
         self.declare(&parameters);
         self.assign(&parameters, &first);
         emit!(self, "$loop{label}:\n.pragma \"nounroll\";");
-        self.leave_after_fault(repeat);
+        let exits_threads = |it: &Statement| matches!(it, Statement::Check(..) | Statement::Barrier(Scope::Grid));
+        self.may_miss_threads |= self.can_fault && contains(&repeat.body, &exits_threads);
+        let throughout = self.may_miss_threads;
         self.block(&repeat.body, Some(Exits { label, results: &repeat.results, tracks_lanes }));
         self.assign(&parameters, &next);
         emit!(self, "bra $loop{label};\n$end{label}:");
-        self.lanes = outer;
+        (self.lanes, self.may_miss_threads) = (outer, throughout);
     }
 
-    /// A loop that the workgroup runs together may count on a thread that has faulted to end it. So each turn counts them.
-    fn leave_after_fault(&mut self, repeat: &Loop) {
-        let is_joint = contains(&repeat.body, &|it| matches!(it, Statement::Barrier(Scope::Workgroup)));
-        let can_fault = || contains(&self.kernel.body, &|it| matches!(it, Statement::Check(..)));
-        if is_joint && !self.is_resident && !repeat.is_counted(self.kernel) && can_fault() {
-            self.roll_call();
+    /// After a check, a barrier counts the threads, and ends the block if one has faulted. The others could otherwise
+    /// wait in a loop for what it was to store, or send a message that it was to fill.
+    fn barrier(&mut self) {
+        if !std::mem::take(&mut self.may_miss_threads) {
+            return emit!(self, "bar.sync 0;");
         }
-    }
-
-    /// A barrier that ends the block if a thread is missing.
-    fn roll_call(&mut self) {
         let truth = self.temporary(Type::Bool);
         emit!(self, "mov.pred {truth}, 1;\nbar.red.popc.u32 %word, 0, {truth};");
         emit!(self, "setp.ne.u32 {truth}, %word, {};\n@{truth} exit;", self.threads());

@@ -1,24 +1,21 @@
 //! `grid_sync`, for a cooperative launch.
 //!
-//! The first word of `grid_arrivals` counts the blocks that have arrived, in steps of two. The first block adds what makes
-//! the total flip the top bit, so the word never needs resetting within a launch. Many blocks that watch that word would
-//! hold up those that still arrive. So in a large grid they watch the last word, which the last arrival flips.
+//! One word counts the blocks that have arrived, in steps of two. The first block adds what makes the total flip the top
+//! bit, so the word never needs resetting within a launch. A fault sets the low bit, on which the thread that waits
+//! for each block exits too. The host zeroes the word before each launch.
 //!
-//! A fault sets the low bit of both, on which the thread that waits for each block exits too. The host zeroes all of
-//! `grid_arrivals` before each launch.
+//! Blocks that watch the word hold up those that still arrive. So each sleeps for about as long as those will take.
 
 /// What a thread does as it faults.
-pub(super) const CALL_OFF: &str =
-    "red.relaxed.gpu.global.or.b32 [grid_arrivals], 1;\nred.relaxed.gpu.global.or.b32 [grid_arrivals+4096], 1;\n";
+pub(super) const CALL_OFF: &str = "red.relaxed.gpu.global.or.b32 [grid_arrivals], 1;\n";
 
-/// The words and the function. A barrier of the block comes before each call.
+/// The word and the function. A barrier of the block comes before each call.
 pub(super) const DEFINITIONS: &str = "
-.visible .global .align 4 .b32 grid_arrivals[1025];
+.visible .global .align 4 .b32 grid_arrivals;
 
 .func grid_sync()
 {
 .reg .pred %p;
-.reg .b64 %watched;
 .reg .b32 %x, %y, %z, %blocks, %step, %before, %now;
 mov.b32 %x, %tid.x;
 mov.b32 %y, %tid.y;
@@ -39,26 +36,23 @@ lop3.b32 %x, %x, %y, %z, 0xfe;
 setp.eq.u32 %p, %x, 0;
 selp.b32 %step, %step, 2, %p;
 atom.release.gpu.global.add.u32 %before, [grid_arrivals], %step;
-mov.u64 %watched, grid_arrivals;
-setp.le.u32 %p, %blocks, 320;
-@%p bra $watch;
-add.u64 %watched, %watched, 4096;
 add.u32 %now, %before, %step;
-xor.b32 %now, %now, %before;
-setp.ge.s32 %p, %now, 0;
-@%p bra $watch;
-fence.acq_rel.gpu;
-red.relaxed.gpu.global.xor.b32 [%watched], 0x80000000;
-bra $met;
-$watch:
 and.b32 %before, %before, 0x80000000;
 $wait:
-ld.acquire.gpu.global.b32 %now, [%watched];
-and.b32 %now, %now, 0x80000001;
-setp.eq.u32 %p, %now, %before;
+// The blocks that are still to come, after the first block's arrival and before it.
+bfe.u32 %x, %now, 1, 30;
+sub.u32 %y, %blocks, %x;
+neg.s32 %x, %x;
+and.b32 %x, %x, 0x3fffffff;
+min.u32 %x, %x, %y;
+shr.u32 %x, %x, 1;
+nanosleep.u32 %x;
+ld.acquire.gpu.global.b32 %now, [grid_arrivals];
+and.b32 %x, %now, 0x80000001;
+setp.eq.u32 %p, %x, %before;
 @%p bra $wait;
 or.b32 %before, %before, 1;
-setp.eq.u32 %p, %now, %before;
+setp.eq.u32 %p, %x, %before;
 @%p exit;
 $met:
 barrier.sync 0;

@@ -108,6 +108,11 @@ pub(super) trait Rewrite: Sized {
         }
     }
 
+    /// Rewrites what stays inside a loop.
+    fn loop_body(&mut self, body: Vec<&Statement>) {
+        body.into_iter().for_each(|statement| self.statement(statement));
+    }
+
     /// Copies a statement itself, and rewrites those nested in it.
     fn copy(&mut self, statement: &Statement) {
         let (builder, mapping) = self.parts();
@@ -157,7 +162,7 @@ pub(super) trait Rewrite: Sized {
             carried.iter().map(|it| (mapping.get(it.first), carried_range(builder, repeat, it, mapping))).collect();
         let open = builder.open_loop(&first);
         carried.iter().zip(&open.parameters).for_each(|(it, &parameter)| mapping.set(it.parameter, parameter));
-        body.into_iter().for_each(|statement| self.statement(statement));
+        self.loop_body(body);
 
         let (builder, mapping) = self.parts();
         let next: Vec<_> = carried.iter().map(|it| mapping.get(it.next)).collect();

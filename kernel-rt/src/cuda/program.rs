@@ -27,13 +27,13 @@ const MOST_BLOCKS: [u32; 3] = [i32::MAX as u32, 65_535, 65_535];
 
 pub(super) struct Program {
     entries: Entries,
-    /// The address and size of the words at which the workgroups meet, if the kernel has `grid_sync`.
-    arrivals: Option<(CUdeviceptr, usize)>,
+    /// The word at which the workgroups meet, if the kernel has `grid_sync`.
+    arrivals: Option<CUdeviceptr>,
     ptx: &'static Ptx,
     fault: CUdeviceptr,
     _module: Lodged<Module>,
     stream: Arc<CudaStream>,
-    /// Whether a resident kernel has the words of `arrivals`.
+    /// Whether a resident kernel has the word of `arrivals`.
     is_taken: AtomicBool,
 }
 
@@ -114,11 +114,11 @@ impl Program {
 }
 
 impl Module {
-    fn global(&self, name: &CStr) -> Result<(CUdeviceptr, usize), DriverError> {
- let (mut address, mut size) = (0, 0);
-        // SAFETY: the module is loaded, and the name ends in a zero.
-        unsafe { sys::cuModuleGetGlobal_v2(&raw mut address, &raw mut size, self.0, name.as_ptr()) }.result()?;
-        Ok((address, size))
+    fn global(&self, name: &CStr) -> Result<CUdeviceptr, DriverError> {
+        let mut address = 0;
+        // SAFETY: the module is loaded, the name ends in a zero, and the size may be left out.
+        unsafe { sys::cuModuleGetGlobal_v2(&raw mut address, std::ptr::null_mut(), self.0, name.as_ptr()) }.result()?;
+        Ok(address)
     }
 }
 
@@ -156,7 +156,7 @@ pub(super) struct Call {
     parameter: Vec<u8>,
     choice: Choice,
     _uniforms: Vec<Allocation>,
-    /// Whether it keeps the program's words for `grid_sync` to itself.
+    /// Whether it keeps the program's word for `grid_sync` to itself.
     has_arrivals: bool,
 }
 
@@ -193,14 +193,14 @@ impl Call {
     /// The context must be current, and the launch's buffers must stay allocated until the kernel has run.
     pub(super) unsafe fn queue(&mut self, stream: &CudaStream) -> Result<(), DriverError> {
         let Choice { function, block, blocks, shared_bytes } = self.choice;
-        if let Some((arrivals, size)) = self.program.arrivals {
+        if let Some(arrivals) = self.program.arrivals {
             if tiles(blocks, MOST_BLOCKS).nth(1).is_some() {
                 return sys::CUresult::CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE.result();
             }
             let parameters = &mut [self.parameter.as_mut_ptr().cast()];
-            // SAFETY: as below. The words are the module's, and the driver refuses more blocks than can run at once.
+            // SAFETY: as below. The word is the module's, and the driver refuses more blocks than can run at once.
             return unsafe {
-                result::memset_d8_async(arrivals, 0, size, stream.cu_stream())?;
+                result::memset_d8_async(arrivals, 0, 4, stream.cu_stream())?;
                 result::launch_cooperative_kernel(
                     function,
                     blocks.into(),

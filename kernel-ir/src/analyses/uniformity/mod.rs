@@ -54,13 +54,21 @@ fn check(module: &Module, scope: Scope) -> Result<(), Diagnostic> {
     let mut summaries = Vec::new();
     for (index, function) in functions(&module.naga).enumerate() {
         let is_entry = index >= module.naga.functions.len();
-        let walked = walk::walk(&module.naga, function, is_entry, scope, &summaries);
+        let mut walked = walk::walk(&module.naga, function, is_entry, scope, &summaries);
+        let mut entries = module.declarations.entries.iter();
+        let is_handler = is_entry && entries.any(|it| it.handler.is_some() && function.name.as_ref() == Some(&it.name));
+        if let Some(in_loop) = walked.demands.first().map(|first| first.at).filter(|_| is_handler) {
+            // A mistake in a handler also upsets the barriers of the loop around it, which are not the user's.
+            walked.demands.sort_by_key(|demand| demand.at == in_loop);
+        }
         let mut needs = Needs::default();
         let mut seen = walked.graph.unseen();
         for demand in &walked.demands {
             walked.graph.gather(demand.node, &mut seen, &mut needs);
             if let Some(varies) = needs.varies {
-                return Err(report(demand, varies, scope));
+                let note = "sends, receives and ticks are barriers too, and the first invocation's message is sent";
+                let error = report(demand, varies, scope);
+                return Err(if is_handler && scope == Scope::Workgroup { error.note(note) } else { error });
             }
         }
         summaries.push(Summary {

@@ -168,11 +168,13 @@ impl Checker<'_> {
     /// Takes the field that `member` names out of those that are not given yet.
     pub(super) fn take_field(&self, ty: &Ty, left: &mut Vec<NamedPart>, member: &syn::Member) -> Result<NamedPart> {
         let name = member_name(member);
-        let position =
-            left.iter().position(|field| field.name == name).filter(|_| !self.hides_fields(ty)).ok_or_else(|| {
-                let message = format!("`{}` has no field `{name}`, or it is given twice", self.table.show(ty));
-                self.origin.error(member, message).help(suggest(&name, left.iter().map(|field| &field.name)))
-            })?;
+        if self.hides_fields(ty) {
+            return Err(self.origin.error(member, format!("the fields of `{}` are private", self.table.show(ty))));
+        }
+        let position = left.iter().position(|field| field.name == name).ok_or_else(|| {
+            let message = format!("`{}` has no field `{name}`, or it is given twice", self.table.show(ty));
+            self.origin.error(member, message).help(suggest(&name, left.iter().map(|field| &field.name)))
+        })?;
         Ok(left.remove(position))
     }
 

@@ -25,9 +25,12 @@ const TAKEN: usize = LINE;
 /// Where the slots start, in both. A mailbox has those of its requests, and then those of its replies.
 const SLOTS: usize = 2 * LINE;
 
-// The board, in workgroup memory: the controls, a slot, and last the latest round in which that was not whole.
+// The board, in workgroup memory: the controls and a slot.
 const STAMP: usize = CONTROLS;
 const PAYLOAD: usize = STAMP + 2;
+/// Counted from its end: the latest round in which the slot was not whole, and the timer at the latest fetch.
+const MISSED: usize = 1;
+const TIMER: usize = 2;
 
 /// How often an idle actor looks before it may sleep.
 const EAGER_POLLS: u32 = 200;
@@ -89,7 +92,7 @@ impl<In, Out> Actor<In, Out> {
     }
 
     pub fn tick(self) -> u64 {
-        self.post.advance(0)
+        self.post.tick()
     }
 
     pub fn emit(self, reply: Out) -> Delivery {
@@ -154,7 +157,7 @@ struct Ledger {
     /// The last `WALL`, and the timer when it was first seen.
     wall: u64,
     wall_seen: u64,
-    is_stopping: bool,
+    stop: u64,
     /// How often this message's handler found a queue full or empty, and how often since the stop.
     stalls: u32,
     late_stalls: u32,
@@ -195,13 +198,15 @@ fn reside<In, Out>(
     let (mailbox, ledger) = (window(mailboxes, t.group_index() * size, size), &mut Ledger::default());
     let (capacity, slots) = (settings.x, settings.y);
     let post = Post { t, is_broadcast, capacity, slots, request_words, mailbox, routes, rings, board, note, nearest, ledger };
-    // Taken through `agree`, so that what `emit` gives counts as differing between workgroups.
+    // Taken through `agree`, so that stamps and what `emit` gives count as differing between workgroups.
     let first = post.agree(settings.z as u64) as u32;
     (post.ledger.requests, post.ledger.replies, post.ledger.replies_taken) = (settings.z, first, first);
+    post.ledger.clock = post.agree(0);
     post.publish(mailbox, STARTED, 1);
     loop {
         let inbox = post.await_mail();
-        if post.is_finished() {
+        // Read again, as only the board counts as the same in the whole grid.
+        if post.is_finished(snapshot(post.board)[STOP]) {
             break;
         }
         (post.ledger.stalls, post.ledger.late_stalls) = (0, 0);
@@ -238,49 +243,58 @@ impl Post {
         }
     }
 
-    /// Moves the clock past its own last stamp, the wall time and `received`.
-    fn advance(self, received: u64) -> u64 {
-        let elapsed = (self.agree(timer()).saturating_sub(self.ledger.wall_seen)) / 1_000_000;
+    /// Moves the clock past its own last stamp, `received`, and the wall time at which the timer read `timer`.
+    fn advance(self, received: u64, timer: u64) -> u64 {
+        // A GPU has no instruction that divides.
+        let elapsed: u64 = convert(timer.saturating_sub(self.ledger.wall_seen) as f64 * 1e-6);
         let wall = (self.ledger.wall >> 1) + (self.ledger.wall & 1) * elapsed;
         self.ledger.clock = (self.ledger.clock.max(received) + 1).max(wall << 16);
         self.ledger.clock
+    }
+
+    fn tick(self) -> u64 {
+        self.advance(0, self.agree(timer()))
     }
 
     fn slot(self, number: u32, words: usize) -> usize {
         SLOTS + (number & (self.slots - 1)) as usize * slot_size(words)
     }
 
-    /// Copies the words `from..to` of the board from the controls and a slot. Returns whether the slot was whole.
-    fn fetch(self, memory: &[AtomicU64], from: usize, to: usize, number: u32) -> bool {
-        let (slot, missed) = (self.slot(number, self.request_words), self.board.len() - 1);
+    /// Copies the words `from..to` of the board from the controls and a slot, and notes if the slot was not whole.
+    fn fetch(self, memory: &[AtomicU64], from: usize, to: usize, number: u32) {
+        let (slot, end) = (self.slot(number, self.request_words), self.board.len());
+        let mut is_whole = true;
         self.ledger.round += 1;
         // One load for all: those of one invocation would cross the bus one after the other.
-        let mut at = from + self.t.local_index();
-        while at < to {
-            let word = element(memory, if at < STAMP { at } else { slot + at - STAMP }).load(Relaxed);
-            *element_mut(self.board, at) = word;
-            if at >= STAMP && (word >> 32) as u32 != number {
-                *element_mut(self.board, missed) = self.ledger.round as u64;
-                break;
+        for part in 0..(to - from).div_ceil(self.invocations()) {
+            let at = from + part * self.invocations() + self.t.local_index();
+            if at < to && is_whole {
+                let word = element(memory, if at < STAMP { at } else { slot + at - STAMP }).load(Relaxed);
+                *element_mut(self.board, at) = word;
+                is_whole = at < STAMP || (word >> 32) as u32 == number;
             }
-            at += self.invocations();
         }
-        *element(snapshot(self.board), missed) as u32 != self.ledger.round
+        if !is_whole {
+            *element_mut(self.board, end - MISSED) = self.ledger.round as u64;
+        }
+        if self.t.local_index() == 0 {
+            *element_mut(self.board, end - TIMER) = timer();
+        }
     }
 
     /// Reads the controls, and that many words of the next request. Returns whether they were all there.
     fn look(self, words: usize) -> bool {
-        let is_whole = self.fetch(self.mailbox, 0, STAMP + words, self.ledger.requests);
-        let seen = snapshot(self.board);
-        (self.ledger.is_stopping, self.ledger.replies_taken) = (seen[STOP] != 0, seen[REPLIES_TAKEN] as u32);
+        self.fetch(self.mailbox, 0, STAMP + words, self.ledger.requests);
+        let (seen, end) = (snapshot(self.board), self.board.len());
+        (self.ledger.stop, self.ledger.replies_taken) = (seen[STOP], seen[REPLIES_TAKEN] as u32);
         if seen[WALL] != self.ledger.wall {
-            (self.ledger.wall, self.ledger.wall_seen) = (seen[WALL], self.agree(timer()));
+            (self.ledger.wall, self.ledger.wall_seen) = (seen[WALL], *element(seen, end - TIMER));
         }
-        is_whole
+        *element(seen, end - MISSED) as u32 != self.ledger.round
     }
 
-    fn is_finished(self) -> bool {
-        snapshot(self.board)[STOP] == 1 << 32 | self.ledger.requests as u64
+    fn is_finished(self, stop: u64) -> bool {
+        stop == 1 << 32 | self.ledger.requests as u64
     }
 
     /// The first route to an actor, and how many there are.
@@ -348,7 +362,7 @@ impl Post {
         let mut polls = 0;
         loop {
             let found = self.find();
-            if found.is_some() || self.is_finished() {
+            if found.is_some() || self.is_finished(self.ledger.stop) {
                 break found.unwrap_or(0);
             }
             polls = (polls + 1) % EAGER_POLLS;
@@ -367,26 +381,30 @@ impl Post {
             let ring = self.ring(first + inbox);
             let number = self.agree(element(ring, TAKEN).load(Relaxed)) as u32;
             self.fetch(ring, STAMP, STAMP + self.request_words, number);
+            self.t.barrier();
             self.publish(ring, TAKEN, number + 1);
         }
         self.ledger.turn = inbox + 1;
         let seen = snapshot(self.board);
         let (stamp, message) = (from_wire(window(seen, STAMP, 2)), from_wire(window(seen, PAYLOAD, wire_words::<T>())));
-        self.advance(stamp);
+        self.advance(stamp, *element(seen, self.board.len() - TIMER));
         Envelope { message, sender: if is_request { None } else { Some(self.sender_of(first + inbox)) }, stamp }
     }
 
     /// Stamps the first invocation's message, and fills a slot.
     fn put<T>(self, memory: &[AtomicU64], slot: usize, number: u32, message: T) {
-        let (stamp, mut at) = (self.advance(0), self.t.local_index());
-        if at == 0 {
-            to_wire(window_mut(self.board, STAMP, 2), stamp);
+        let words = 2 + wire_words::<T>();
+        if self.t.local_index() == 0 {
             to_wire(window_mut(self.board, PAYLOAD, wire_words::<T>()), message);
         }
-        self.t.barrier();
-        while at < 2 + wire_words::<T>() {
-            element(memory, slot + at).store((number as u64) << 32 | *element(self.board, STAMP + at), Relaxed);
-            at += self.invocations();
+        // Its barriers also publish the board.
+        let stamp = self.tick();
+        for part in 0..words.div_ceil(self.invocations()) {
+            let at = part * self.invocations() + self.t.local_index();
+            if at < words {
+                let bits = if at < 2 { stamp >> (32 * at) } else { *element(self.board, STAMP + at) };
+                element(memory, slot + at).store((number as u64) << 32 | bits as u32 as u64, Relaxed);
+            }
         }
         self.t.barrier();
     }
@@ -431,7 +449,7 @@ impl Post {
     /// A handler that tries again and again gives way to whoever it waits for, and cannot hold up a stop for good.
     fn stall(self) {
         self.ledger.stalls = self.ledger.stalls.saturating_add(1);
-        self.ledger.late_stalls += self.ledger.is_stopping as u32;
+        self.ledger.late_stalls += (self.ledger.stop != 0) as u32;
         if self.ledger.late_stalls > PATIENCE {
             fail("the handler was still waiting for this queue after its kernel was stopped");
         }

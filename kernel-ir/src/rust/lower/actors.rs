@@ -19,7 +19,7 @@ use crate::{BOARD, Intrinsic, Signal};
 /// The most bytes in a message. Each invocation holds all of it.
 const MAX_MESSAGE_BYTES: u32 = 1024;
 /// The words of the library's board that are not the message.
-const BOARD_EXTRA_WORDS: u32 = 6;
+const BOARD_EXTRA_WORDS: u32 = 7;
 
 const SIGNALS: [(&str, Signal); 3] =
     [("signal_yield", Signal::Yield), ("signal_park", Signal::Park), ("signal_wake", Signal::Wake)];

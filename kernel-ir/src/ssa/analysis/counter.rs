@@ -43,13 +43,6 @@ impl Counter {
     }
 }
 
-impl Loop {
-    /// Whether a counter steps towards a fixed bound, at which the loop ends.
-    pub fn is_counted(&self, kernel: &Kernel) -> bool {
-        Counter::of(kernel, self).is_some()
-    }
-}
-
 /// What each turn adds to a carried `I32`, if that is always the same.
 pub(in crate::ssa) fn step_of(kernel: &Kernel, repeat: &Loop, carried: &Carried) -> Option<Value> {
     let Op::Binary(Binary::Add, a, b) = kernel[carried.next].op else { return None };

@@ -1,6 +1,7 @@
 //! Passes over what one invocation does. Each takes a body and returns a new one.
 
 mod dead;
+mod defer;
 mod expand;
 mod fuse;
 mod predicate;
@@ -9,6 +10,7 @@ mod unroll;
 mod zero;
 
 pub(super) use self::dead::remove_dead_code;
+pub(super) use self::defer::defer_checks;
 pub(super) use self::expand::{Expansion, expand};
 pub(super) use self::fuse::{fuse, unfuse_sums};
 pub(super) use self::predicate::predicate;

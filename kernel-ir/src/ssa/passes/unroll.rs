@@ -2,12 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
+use super::defer::LateChecks;
 use crate::ssa::analysis::{Counter, carried_range, cost};
 use crate::ssa::builder::Builder;
 use crate::ssa::rewrite::{Copier, Mapping, Rewrite, types_of};
-use crate::ssa::{
-    Access, Binary, Block, Carried, Kernel, Loop, Op, Range, Space, Statement, Value, constant, contains,
-};
+use crate::ssa::{Block, Carried, Kernel, Loop, Op, Range, Space, Statement, Value, constant, contains};
 
 /// The size up to which a loop is unrolled.
 const BUDGET: u32 = 400;
@@ -187,8 +186,7 @@ impl<F: Fn(&Kernel, &Loop) -> u32> PartUnroller<'_, F> {
         let mut due = Vec::new();
         for _ in 0..turns {
             values = if only_reads && self.checks == Checks::AfterTheBatch {
-                let passed = self.copier.builder.truth(true);
-                turn(&mut LateChecks { copier: &mut self.copier, passed, due: &mut due }, repeat, &values, &repeat.body)
+                turn(&mut LateChecks::new(&mut self.copier, &mut due), repeat, &values, &repeat.body)
             } else {
                 turn(self, repeat, &values, &repeat.body)
             };
@@ -205,37 +203,6 @@ impl<F: Fn(&Kernel, &Loop) -> u32> PartUnroller<'_, F> {
         match Counter::of(self.copier.builder, &rest) {
             Some(counter) if turns > LEAST_BATCH => self.in_batches(&rest, counter, step, turns / 2),
             _ => self.copy_loop(&rest),
-        }
-    }
-}
-
-/// Copies one turn without its checks, which guard the loads after them instead.
-struct LateChecks<'a, 'b> {
-    copier: &'a mut Copier<'b>,
-    /// Whether all of the turn's checks so far hold.
-    passed: Value,
-    due: &'a mut Vec<(Value, u32)>,
-}
-
-impl Rewrite for LateChecks<'_, '_> {
-    fn parts(&mut self) -> (&mut Builder, &mut Mapping) {
-        self.copier.parts()
-    }
-
-    fn statement(&mut self, statement: &Statement) {
-        match *statement {
-            Statement::Check(ok, site) => {
-                let ok = self.get(ok);
-                self.passed = self.copier.builder.binary(Binary::And, self.passed, ok);
-                self.due.push((ok, site));
-            }
-            Statement::Let(old) if let Op::Load(access) = self.copier.operation(old) => {
-                let b = &mut *self.copier.builder;
-                let guard = b.binary(Binary::And, self.passed, access.guard);
-                let new = b.load(b[old].ty, Access { guard, ..access });
-                self.set(old, new);
-            }
-            _ => self.copy(statement),
         }
     }
 }

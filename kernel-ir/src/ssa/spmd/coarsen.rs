@@ -7,7 +7,7 @@ use super::widen::{Home, Inputs, Widener};
 use crate::FloatMode;
 use crate::ssa::analysis::{Counter, Sources, cost};
 use crate::ssa::builder::Builder;
-use crate::ssa::passes::{Checks, Expansion, expand, predicate, unroll_partly};
+use crate::ssa::passes::{Checks, Expansion, defer_checks, expand, predicate, unroll_partly};
 use crate::ssa::rewrite::{Copier, Rewrite};
 use crate::ssa::{
     Atomic, Block, Builtin, Kernel, Loop, MemoryId, Op, Pipeline, SUBGROUP_SIZE, Space, Statement, Value, Variances,
@@ -90,6 +90,9 @@ fn prepare(kernel: &Kernel, tile: Tile, gain: Option<Gain>) -> Coarsened {
             && !any_loop(&|repeat| repeat.carried.len() > LIGHT_CARRIED);
         wants_registers |= gain == Some(Gain::Streaming);
         pipeline.run(|builder, body| unroll_partly(builder, body, Checks::AfterTheBatch, turns_at_a_time));
+    }
+    if contains(&pipeline.body, &|statement| matches!(statement, Statement::Check(..))) {
+        pipeline.run(defer_checks);
     }
     pipeline.run(|builder, body| expand(builder, body, Expansion::Division));
     Coarsened {
