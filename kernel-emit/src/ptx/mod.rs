@@ -9,8 +9,8 @@
 //! | 20..32 | The first workgroup of this launch, for a grid that takes several |
 //! | Each [`Slot`] | A small uniform's bytes, or a buffer's address (`u64`, a multiple of 16) and length in bytes (`u32`) |
 //!
-//! Where a thread runs several invocations, the module also has `kernel_fine`, whose block is the workgroup. That one is
-//! faster on a grid that would otherwise leave the GPU short of threads.
+//! The module may also have `kernel_fine`, whose block is the workgroup. That one is faster on a grid that would otherwise
+//! leave the GPU short of threads. With a line `// deep loops`, it is also faster where each invocation reads much.
 //!
 //! Where a kernel only adds to some buffers, a line `// tallied: 2 3` lists their slots, and the module also has
 //! `kernel_tally`, whose block is the workgroup. Any number of blocks along x, up to the number of workgroups, runs the whole
@@ -71,7 +71,9 @@ pub fn write(kernel: &Kernel) -> Artifact {
         slot
     };
     let slots: Vec<_> = buffers.iter().map(place).collect();
-    let (coarse, fine) = (ssa::coarsen(kernel), ssa::one_per_thread(kernel));
+    let fine = ssa::one_per_thread(kernel);
+    let has_deep_loops = fine.has_deep_loops && !kernel.runs_all_at_once();
+    let coarse = ssa::coarsen(kernel).or_else(|| has_deep_loops.then(|| ssa::for_short_loops(kernel)));
     let mut text = ".version 7.0\n.target sm_70\n.address_size 64\n".to_owned();
     if kernel.syncs_grid() {
         text += grid::DEFINITIONS;
@@ -80,6 +82,9 @@ pub fn write(kernel: &Kernel) -> Artifact {
         text += &function::write(entry, code, &slots, parameter_bytes, &[]);
     }
     let main = coarse.as_ref().unwrap_or(&fine);
+    if has_deep_loops && !main.shares_loads {
+        text += "\n// deep loops\n";
+    }
     // A kernel that is busy with shared loads gains more from them.
     let tallies = if kernel.runs_all_at_once() || main.shares_loads { Vec::new() } else { Tally::find(kernel) };
     if !tallies.is_empty() {

@@ -37,7 +37,7 @@ pub use self::kernel::*;
 pub use self::op::*;
 pub use self::range::Range;
 pub(crate) use self::spmd::is_global_x;
-pub use self::spmd::{Coarsened, Effort, Machine, Vectorized, coarsen, one_per_thread, vectorize};
+pub use self::spmd::{Coarsened, Effort, Machine, Vectorized, coarsen, for_short_loops, one_per_thread, vectorize};
 pub use self::verify::verify;
 use crate::{FloatMode, Module};
 

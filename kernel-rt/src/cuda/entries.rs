@@ -14,6 +14,11 @@ use crate::record::Ptx;
 /// The threads that keep a multiprocessor busy.
 const BUSY_THREADS: u64 = 256;
 
+/// From this many bytes of buffers for each invocation, its loops are taken to be long. A thread that runs several
+/// invocations takes one turn at a time, and falls behind sooner.
+const LONG_LOOP_BYTES: u64 = 96;
+const LONG_SHARED_LOOP_BYTES: u64 = 56;
+
 /// The most bytes of buffers that a block copies. More would leave a multiprocessor with few blocks.
 const TALLY_BYTES: usize = 16 << 10;
 
@@ -22,8 +27,9 @@ const SHARED_BYTES: usize = 48 << 10;
 
 pub(super) struct Entries {
     main: CUfunction,
-    /// The same kernel with a thread for each invocation, if `main` has fewer.
+    /// The same kernel, where it has more threads than `main` or more loads in flight in each.
     fine: Option<CUfunction>,
+    has_deep_loops: bool,
     /// The same kernel with blocks that run many workgroups, and the arguments whose updates they gather.
     tally: Option<(CUfunction, Vec<usize>)>,
     block: [u32; 3],
@@ -62,6 +68,7 @@ impl Entries {
         Ok(Self {
             main: function(main)?,
             fine: function(c"kernel_fine").ok(),
+            has_deep_loops: ptx.text.lines().any(|line| line == "// deep loops"),
             tally: tallied.and_then(|slots| Some((function(c"kernel_tally").ok()?, slots))),
             block: ptx.block,
             processors: context.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32,
@@ -100,10 +107,15 @@ impl Entries {
     pub(super) fn choose(&self, launch: &Launch<'_>) -> Choice {
         let main = Choice { function: self.main, block: self.block, blocks: launch.groups, shared_bytes: 0 };
         let groups = launch.groups.iter().fold(1u64, |all, &count| all.saturating_mul(count.into()));
+        let block = launch.kernel.workgroup_size;
+        let fine = self.fine.map_or(main, |function| Choice { function, block, ..main });
         if groups < u64::from(self.processors) * BUSY_THREADS / threads(self.block) {
-            return self.fine.map_or(main, |function| Choice { function, block: launch.kernel.workgroup_size, ..main });
+            return fine;
         }
-        self.tallying(launch, groups).unwrap_or(main)
+        let bytes = || launch.arguments.iter().map(|argument| argument.size() as u64).sum::<u64>();
+        let long = if self.block == block { LONG_LOOP_BYTES } else { LONG_SHARED_LOOP_BYTES };
+        let loops_are_long = self.has_deep_loops && bytes() / long / groups >= threads(block);
+        self.tallying(launch, groups).unwrap_or(if loops_are_long { fine } else { main })
     }
 
     /// As many blocks as run at once, if each then has enough invocations to pay for its copies.

@@ -27,9 +27,9 @@ impl Rewrite for Deferrer<'_> {
         };
         let runs = block.chunk_by(|a, b| only_reads(a) && only_reads(b));
         for (run, gains) in runs.map(|run| (run, stalls(kernel, run))).collect::<Vec<_>>() {
-            let mut due = Vec::new();
+            let (mut due, always) = (Vec::new(), self.builder().truth(true));
             match gains {
-                true => LateChecks::new(&mut self.0, &mut due).loop_body(run.to_vec()),
+                true => LateChecks::new(&mut self.0, always, &mut due).loop_body(run.to_vec()),
                 false => run.iter().for_each(|statement| self.copy(statement)),
             }
             due.into_iter().for_each(|(ok, site)| self.builder().check(ok, site));
@@ -54,15 +54,17 @@ fn stalls(kernel: &Kernel, run: &[&Statement]) -> bool {
 /// Copies statements that only read, without their checks. Those guard the loads after them instead.
 pub(super) struct LateChecks<'a, 'b> {
     copier: &'a mut Copier<'b>,
-    /// Whether all of the checks so far hold.
+    /// Whether the statements are meant to run at all.
+    wanted: Value,
+    /// Whether they are, and all of the checks so far hold.
     passed: Value,
     due: &'a mut Vec<(Value, u32)>,
 }
 
 impl<'a, 'b> LateChecks<'a, 'b> {
     /// The caller must make the checks that it finds in `due`.
-    pub(super) fn new(copier: &'a mut Copier<'b>, due: &'a mut Vec<(Value, u32)>) -> Self {
-        Self { passed: copier.builder.truth(true), copier, due }
+    pub(super) fn new(copier: &'a mut Copier<'b>, wanted: Value, due: &'a mut Vec<(Value, u32)>) -> Self {
+        Self { copier, wanted, passed: wanted, due }
     }
 }
 
@@ -76,7 +78,8 @@ impl Rewrite for LateChecks<'_, '_> {
             Statement::Check(ok, site) => {
                 let ok = self.get(ok);
                 self.passed = self.copier.builder.binary(Binary::And, self.passed, ok);
-                self.due.push((ok, site));
+                let idle = self.copier.builder.not(self.wanted);
+                self.due.push((self.copier.builder.or(idle, ok), site));
             }
             Statement::Let(old) if let Op::Load(access) = self.copier.operation(old) => {
                 let b = &mut *self.copier.builder;

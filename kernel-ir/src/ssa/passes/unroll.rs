@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::defer::LateChecks;
 use crate::ssa::analysis::{Counter, carried_range, cost};
-use crate::ssa::builder::Builder;
+use crate::ssa::builder::{Builder, branch};
 use crate::ssa::rewrite::{Copier, Mapping, Rewrite, types_of};
 use crate::ssa::{Block, Carried, Kernel, Loop, Op, Range, Space, Statement, Value, constant, contains};
 
@@ -120,7 +120,7 @@ pub(in crate::ssa) enum Checks {
     AfterTheBatch,
 }
 
-/// Makes the counted loops that `turns` names take that many turns at a time, and any last ones singly.
+/// Makes the counted loops that `turns` names take that many turns at a time.
 ///
 /// The indices of neighbouring turns then differ by constants.
 pub(in crate::ssa) fn unroll_partly(
@@ -179,14 +179,16 @@ impl<F: Fn(&Kernel, &Loop) -> u32> PartUnroller<'_, F> {
             (open.parameters[..repeat.carried.len()].to_vec(), open.parameters[repeat.carried.len()]);
         let (done, types) = (b.equal(left, 0), types_of(b, &values));
         b.exit(done, values.clone());
-        let only_reads = repeat.body.iter().all(|statement| match statement {
-            Statement::Let(value) => !matches!(b[*value].op, Op::Atomic(..)),
-            other => matches!(other, Statement::Check(..) | Statement::Exit(..)),
-        });
+        let always = b.truth(true);
+        let defers = self.checks == Checks::AfterTheBatch
+            && repeat.body.iter().all(|statement| match statement {
+                Statement::Let(value) => !matches!(b[*value].op, Op::Atomic(..)),
+                other => matches!(other, Statement::Check(..) | Statement::Exit(..)),
+            });
         let mut due = Vec::new();
         for _ in 0..turns {
-            values = if only_reads && self.checks == Checks::AfterTheBatch {
-                turn(&mut LateChecks::new(&mut self.copier, &mut due), repeat, &values, &repeat.body)
+            values = if defers {
+                turn(&mut LateChecks::new(&mut self.copier, always, &mut due), repeat, &values, &repeat.body)
             } else {
                 turn(self, repeat, &values, &repeat.body)
             };
@@ -198,12 +200,35 @@ impl<F: Fn(&Kernel, &Loop) -> u32> PartUnroller<'_, F> {
         if self.copier.builder.constant(last_turns) == Some(0) {
             return finish(self, repeat, &reached, counter.position);
         }
+        if defers && turns <= LEAST_BATCH {
+            let reached = self.last_turns(repeat, reached, last_turns, turns - 1);
+            return finish(self, repeat, &reached, counter.position);
+        }
         let mut rest = repeat.clone();
         rest.carried.iter_mut().zip(reached).for_each(|(it, value)| it.first = value);
         match Counter::of(self.copier.builder, &rest) {
             Some(counter) if turns > LEAST_BATCH => self.in_batches(&rest, counter, step, turns / 2),
             _ => self.copy_loop(&rest),
         }
+    }
+
+    /// Takes `count` turns that only read, which is at most `most`, as one batch under guards.
+    fn last_turns(&mut self, repeat: &Loop, first: Vec<Value>, count: Value, most: u32) -> Vec<Value> {
+        let any = self.copier.builder.not_equal(count, 0);
+        branch(self, any, |this, any| {
+            let (mut values, mut kept, mut due) = (first.clone(), first.clone(), Vec::new());
+            for number in (0..most).filter(|_| any) {
+                let b = &mut *this.copier.builder;
+                let number = b.int(number);
+                let wanted = if b.constant(number) == Some(0) { b.truth(true) } else { b.less(number, count) };
+                values = turn(&mut LateChecks::new(&mut this.copier, wanted, &mut due), repeat, &values, &repeat.body);
+                kept.iter_mut()
+                    .zip(&values)
+                    .for_each(|(kept, &new)| *kept = this.copier.builder.select(wanted, new, *kept));
+            }
+            due.into_iter().for_each(|(ok, site)| this.copier.builder.check(ok, site));
+            kept
+        })
     }
 }
 

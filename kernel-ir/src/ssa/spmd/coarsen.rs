@@ -34,6 +34,10 @@ const STREAMING_THREADS: u32 = 64;
 /// The size that unrolling may give the body of a loop.
 const UNROLLED_SIZE: u32 = 1600;
 
+/// The turns that a loop of unknown length takes at a time: to keep loads in flight, or else to keep registers free.
+const DEEP_BATCH: u32 = 16;
+const SHALLOW_BATCH: u32 = 4;
+
 /// What one GPU thread does. It has no elementary functions, remainders or signed divisions.
 #[derive(Clone, Debug)]
 pub struct Coarsened {
@@ -45,6 +49,8 @@ pub struct Coarsened {
     pub wants_registers: bool,
     /// Whether its invocations share loads, and do not just wait for them together.
     pub shares_loads: bool,
+    /// Whether it takes many turns of a loop of unknown length at a time, which only pays if there are many.
+    pub has_deep_loops: bool,
 }
 
 /// Why a thread runs several invocations.
@@ -60,15 +66,22 @@ enum Gain {
 
 /// Prepares a kernel for a GPU, with a thread for each invocation.
 pub fn one_per_thread(kernel: &Kernel) -> Coarsened {
-    prepare(kernel, Tile::ONE, None)
+    prepare(kernel, Tile::ONE, None, DEEP_BATCH)
 }
 
 /// Prepares a kernel with several invocations in a thread, if that is faster on a grid that still fills the GPU.
 pub fn coarsen(kernel: &Kernel) -> Option<Coarsened> {
-    choose_tile(kernel).filter(|_| !kernel.runs_all_at_once()).map(|(tile, gain)| prepare(kernel, tile, Some(gain)))
+    choose_tile(kernel)
+        .filter(|_| !kernel.runs_all_at_once())
+        .map(|(tile, gain)| prepare(kernel, tile, Some(gain), DEEP_BATCH))
 }
 
-fn prepare(kernel: &Kernel, tile: Tile, gain: Option<Gain>) -> Coarsened {
+/// Like [`one_per_thread`], for loops that turn out to be short. More of its threads fit in the registers.
+pub fn for_short_loops(kernel: &Kernel) -> Coarsened {
+    prepare(kernel, Tile::ONE, None, SHALLOW_BATCH)
+}
+
+fn prepare(kernel: &Kernel, tile: Tile, gain: Option<Gain>, open_batch: u32) -> Coarsened {
     let [x, y, z] = kernel.workgroup_size;
     let block = [x / tile.x, y / tile.y, z];
     let functions =
@@ -77,7 +90,8 @@ fn prepare(kernel: &Kernel, tile: Tile, gain: Option<Gain>) -> Coarsened {
     pipeline.run(|builder, body| expand(builder, body, functions));
     pipeline.run(|builder, body| deal(builder, body, tile, block, gain == Some(Gain::Stencil)));
     pipeline.run(predicate);
-    let mut wants_registers = false;
+    let turns_at_a_time = |kernel: &Kernel, repeat: &Loop| turns_at_a_time(kernel, repeat, open_batch);
+    let (mut wants_registers, mut has_deep_loops) = (false, false);
     if contains(&pipeline.body, &|statement| matches!(statement, Statement::Loop(_))) {
         pipeline.tidy();
         pipeline.run(version_loops);
@@ -88,6 +102,10 @@ fn prepare(kernel: &Kernel, tile: Tile, gain: Option<Gain>) -> Coarsened {
         wants_registers = tile == Tile::ONE
             && any_loop(&|repeat| turns_at_a_time(&pipeline.builder, repeat) >= 8)
             && !any_loop(&|repeat| repeat.carried.len() > LIGHT_CARRIED);
+        has_deep_loops = any_loop(&|repeat| {
+            cost::turns(&pipeline.builder, repeat).is_none()
+                && turns_at_a_time(&pipeline.builder, repeat) > SHALLOW_BATCH
+        });
         wants_registers |= gain == Some(Gain::Streaming);
         pipeline.run(|builder, body| unroll_partly(builder, body, Checks::AfterTheBatch, turns_at_a_time));
     }
@@ -99,11 +117,12 @@ fn prepare(kernel: &Kernel, tile: Tile, gain: Option<Gain>) -> Coarsened {
         kernel: pipeline.finish(),
         block,
         wants_registers,
+        has_deep_loops,
         shares_loads: matches!(gain, Some(Gain::Stencil | Gain::Sharing)),
     }
 }
 
-fn turns_at_a_time(kernel: &Kernel, repeat: &Loop) -> u32 {
+fn turns_at_a_time(kernel: &Kernel, repeat: &Loop, open_batch: u32) -> u32 {
     let loads = contains(&repeat.body, &|statement| kernel.access(statement).is_some());
     // Invocations with different numbers of turns would meet in a subgroup operation while at different ones.
     let meets = contains(&repeat.body, &|statement| kernel.is_subgroup_operation(statement));
@@ -113,7 +132,8 @@ fn turns_at_a_time(kernel: &Kernel, repeat: &Loop) -> u32 {
     // A loop of unknown length also gets smaller batches for what is left over, so its code is twice as large.
     let (most, budget) = match cost::turns(kernel, repeat) {
         Some(turns) if turns >= 64 => (turns / 4, UNROLLED_SIZE),
-        _ => (16, UNROLLED_SIZE / 8),
+        Some(_) => (DEEP_BATCH, UNROLLED_SIZE / 8),
+        None => (open_batch, UNROLLED_SIZE / 8),
     };
     1 << (budget / cost::size(kernel, &repeat.body).max(1)).clamp(1, most.min(64)).ilog2()
 }

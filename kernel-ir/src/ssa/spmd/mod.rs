@@ -16,7 +16,7 @@ mod transpose;
 mod version;
 mod widen;
 
-pub use self::coarsen::{Coarsened, coarsen, one_per_thread};
+pub use self::coarsen::{Coarsened, coarsen, for_short_loops, one_per_thread};
 pub(crate) use self::layout::is_global_x;
 use super::passes::{Expansion, expand};
 use super::{Kernel, Pipeline};
