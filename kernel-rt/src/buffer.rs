@@ -75,6 +75,7 @@ impl<T: Codec> Buffer<T> {
     /// # Errors
     /// As for [`Self::to_vec`].
     pub fn into_vec(mut self) -> Result<Vec<T>, Error> {
+        self.device().wait()?;
         let size = self.region.size;
         let memory = Arc::get_mut(&mut self.region.memory).and_then(|memory| memory.downcast_mut::<HostMemory>());
         match memory.and_then(|memory| memory.take_vec(size)) {

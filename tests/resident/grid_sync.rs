@@ -4,7 +4,7 @@ use kernel_rt::{Actors, Delivery, ErrorKind, Everyone, Grid};
 use tests::resident::heat::{Step, Steps, StepsOnRequest};
 use tests::resident::sum::{HandOver, Sum};
 
-use crate::{PATIENCE, on_cpu_and_cuda, reply};
+use crate::{PATIENCE, last_replies, on_cpu_and_cuda, reply};
 
 #[test]
 fn a_thousand_steps_in_one_launch_equal_a_thousand_launches() {
@@ -31,7 +31,7 @@ fn a_thousand_steps_in_one_launch_equal_a_thousand_launches() {
                 assert_eq!(first.message, start[64 * first.actor]);
             }
             assert_eq!([heat.send(Everyone, &200)?, heat.send(Everyone, &300)?], [Delivery::Sent; 2]);
-            assert_eq!(heat.stop()?.len(), 2 * groups as usize);
+            assert_eq!(last_replies(heat)?.len(), 2 * groups as usize);
             assert_eq!(synced.to_vec()?, cells.to_vec()?, "{groups} resident workgroups on {device}");
         }
         Ok(())
@@ -59,7 +59,7 @@ fn a_fault_in_one_workgroup_of_a_broadcast_releases_the_others() {
         let mut heat = StepsOnRequest { cells: &mut cells, spare: &mut spare }.start(device, &Actors::new(3))?;
         assert_eq!(heat.send(Everyone, &u32::MAX)?, Delivery::Sent);
         assert_eq!(heat.recv_timeout(PATIENCE).unwrap_err().kind(), ErrorKind::Fault);
-        assert_eq!(heat.stop().unwrap_err().kind(), ErrorKind::Fault);
+        assert_eq!(heat.stop(PATIENCE).unwrap_err().kind(), ErrorKind::Fault);
         Ok(())
     });
 }

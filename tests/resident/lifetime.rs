@@ -7,8 +7,9 @@ use kernel_build::{Project, Target};
 use kernel_rt::{Actors, Delivery, Error, ErrorKind, Grid, Resident};
 use tests::resident::heat::{Step, StepsOnRequest};
 use tests::resident::queues::*;
+use tests::resident::token::{Circle, Token};
 
-use crate::{PATIENCE, on_cpu_and_cuda, reply};
+use crate::{PATIENCE, last_replies, on_cpu_and_cuda, reply};
 
 #[test]
 fn what_cannot_start_is_an_error_and_no_hang() {
@@ -17,6 +18,7 @@ fn what_cannot_start_is_an_error_and_no_hang() {
         assert_eq!(refusal(Actors::new(20_000).capacity(1)), ErrorKind::Limit);
         assert_eq!(refusal(Actors::new(usize::MAX)), ErrorKind::Limit);
         assert_eq!(refusal(Actors::new(100).capacity(1 << 20)), ErrorKind::Limit);
+        assert_eq!(refusal(Actors::new(1).capacity(u32::MAX)), ErrorKind::Limit);
         assert_eq!(refusal(Actors::new(0)), ErrorKind::Invalid);
         assert_eq!(refusal(Actors::new(1).capacity(0)), ErrorKind::Invalid);
         assert_eq!(refusal(Actors::new(2).routes([(0, 2)])), ErrorKind::Invalid);
@@ -31,10 +33,12 @@ fn what_cannot_start_is_an_error_and_no_hang() {
     assert_eq!(on_oracle.unwrap_err().kind(), ErrorKind::Unsupported);
 }
 
+/// Four queues of eight, and a message in each of three handlers.
+const JAMMED: u32 = 4 * 8 + 3;
+
 /// Fills every queue, so that each handler is trying to send.
 fn jam(relay: &mut Resident<Numbered, Numbered>) -> Result<(), Error> {
-    // Four queues, and a message in each of three handlers.
-    for number in 0..4 * 8 + 3 {
+    for number in 0..JAMMED {
         while relay.send(0, &Numbered { number, checksum: crate::sources::queues::checksum(number, 0) })?
             == Delivery::Full
         {}
@@ -61,7 +65,32 @@ fn with_full_queues_a_drop_or_a_panic_ends_it_within_a_second() {
         };
         assert!(catch_unwind::<_, ()>(AssertUnwindSafe(owner)).is_err() && jammed.elapsed() < Duration::from_secs(1));
 
-        let error = start()?.0.stop().unwrap_err();
+        device.wait()?;
+
+        // Nothing is lost on the way.
+        let mut relay = start()?.0;
+        assert!(relay.stop(PATIENCE)?);
+        assert_eq!(relay.send(0, &Numbered::default()).unwrap_err().kind(), ErrorKind::Invalid);
+        assert!(last_replies(relay)?.iter().map(|last| last.number).eq(0..JAMMED));
+        Ok(())
+    });
+}
+
+#[test]
+fn what_would_never_end_is_cut_short_and_says_so() {
+    on_cpu_and_cuda(|device| {
+        let (mut cell, ring) = (device.zeroed(1)?, Actors::new(2).routes([(0, 1), (1, 0)]));
+        for is_dropped in [false, true] {
+            let mut circle = Circle { hops: &mut cell }.start(device, &ring)?;
+            assert_eq!(circle.send(0, &Token { hops_left: u32::MAX, received: 0 })?, Delivery::Sent);
+            assert!(is_dropped || !circle.stop(Duration::from_millis(20))?);
+            drop(circle);
+            assert_eq!(device.wait().err().map(|error| error.kind()), is_dropped.then_some(ErrorKind::Limit));
+        }
+
+        let mut obey = Obey { cells: &mut cell }.start(device, &ring)?;
+        assert_eq!(obey.send(0, &Order { kind: AWAIT_NEXT, number: 0 })?, Delivery::Sent);
+        let error = obey.stop(Duration::ZERO).unwrap_err();
         assert!(error.kind() == ErrorKind::Fault && error.message().contains("still waiting"), "{error}");
         Ok(())
     });
@@ -96,7 +125,15 @@ fn a_fault_reaches_the_handle_after_the_replies_before_it() {
         let (site, source) = (error.site().unwrap(), include_str!("kernels/queues.rs"));
         assert_eq!(source.lines().nth(site.line as usize - 1).unwrap().trim(), "cells[number as usize] += 1;");
         assert_eq!(obey.send(0, &Order::default()), Err(error.clone()));
-        assert_eq!(obey.stop(), Err(error));
+        assert_eq!(obey.stop(PATIENCE), Err(error.clone()));
+        drop(obey);
+        device.wait()?;
+
+        // If the handle never gave it, the device does.
+        let mut obey = Obey { cells: &mut cells }.start(device, &Actors::new(2))?;
+        assert_eq!(obey.send(0, &Order { kind: STORE, number: 3 })?, Delivery::Sent);
+        drop(obey);
+        assert_eq!(cells.to_vec(), Err(error));
         device.wait()
     });
 }

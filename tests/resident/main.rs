@@ -52,6 +52,12 @@ fn on_these_and_cuda(mut devices: Vec<Device>, test: fn(&Device) -> Result<(), E
     }
 }
 
+/// Stops a kernel that has nothing left to do, and gives the replies that were not taken.
+fn last_replies<In: Codec, Out: Codec, To: Recipient>(mut resident: Resident<In, Out, To>) -> Result<Vec<Out>, Error> {
+    assert!(resident.stop(PATIENCE)?);
+    std::iter::from_fn(|| resident.try_recv().transpose()).map(|reply| Ok(reply?.message)).collect()
+}
+
 fn reply<In: Codec, Out: Codec, To: Recipient>(resident: &mut Resident<In, Out, To>) -> Result<Reply<Out>, Error> {
     Ok(resident.recv_timeout(PATIENCE)?.expect("a reply comes"))
 }

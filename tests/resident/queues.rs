@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use kernel_rt::{Actors, Delivery, Device, f16};
 use tests::resident::queues::*;
-use tests::resident::shapes::{CountAbove, Mixed, Negate};
+use tests::resident::shapes::{CountAbove, Mixed, Negate, Ping, SIDE_RIGHT};
 
 use crate::sources::queues::checksum;
-use crate::{on_cpu_and_cuda, on_these_and_cuda, reply};
+use crate::{last_replies, on_cpu_and_cuda, on_these_and_cuda, reply};
 
 /// They pass all three kinds of queue. Every queue's numbers wrap after two laps.
 #[test]
@@ -24,7 +24,7 @@ fn a_million_messages_pass_through_rings_of_eight() {
             }
             assert_eq!(reply(&mut relay)?.message, Numbered { number, checksum: checksum(number, 2) });
         }
-        assert_eq!(relay.stop()?, []);
+        assert_eq!(last_replies(relay)?, []);
         Ok(())
     });
 }
@@ -50,8 +50,15 @@ fn each_queue_takes_exactly_its_capacity() {
                 assert_eq!(reply(&mut obey)?.message, number);
             }
 
-            while obey.send(0, &Order { kind: FILL_REPLIES, number: 0 })? == Delivery::Full {}
-            assert!(obey.stop()?.iter().map(|reply| reply.message).eq(0..capacity));
+            drop(obey);
+
+            // A stop takes replies, so the actor must be done before it. It is once it has taken a second request.
+            let mut obey = Obey { cells: &mut cells }.start(device, &actors)?;
+            assert_eq!(obey.send(0, &Order { kind: FILL_REPLIES, number: 0 })?, Delivery::Sent);
+            for _ in 0..=capacity {
+                while obey.send(0, &Order { kind: COUNT_UP, number: 0 })? == Delivery::Full {}
+            }
+            assert!(last_replies(obey)?.into_iter().eq(0..capacity));
         }
         Ok(())
     });
@@ -110,6 +117,10 @@ fn a_message_of_any_shape_is_its_codec() {
             assert_eq!(reply(&mut negate)?.message, mixed(-sign));
         }
         drop(negate);
+
+        let mut ping = Ping {}.start(device, &Actors::new(1))?;
+        assert_eq!(ping.send(0, &())?, Delivery::Sent);
+        assert_eq!((last_replies(ping)?, SIDE_RIGHT), (vec![SIDE_RIGHT], 5));
 
         let mut count = CountAbove { limit: &249.5 }.start(device, &Actors::new(1).capacity(2))?;
         for round in 1..=20 {

@@ -30,6 +30,6 @@ fn main() -> Result<(), Box<dyn Error>> {
         assert_eq!(reply.message.nearest, index);
     }
     println!("{} searches on {device} took {:.1?} each", lattice.len(), start.elapsed() / (SIDE * SIDE));
-    scan.stop()?;
+
     Ok(())
 }

@@ -22,11 +22,12 @@ pub fn describe(entry: &EntryPoint) -> String {
     let mut layouts = Layouts::default();
     if let Some(handler) = &entry.handler {
         let to = if handler.is_broadcast { " (to every workgroup)" } else { "" };
-        lines.push(format!("request: {}{to}", layouts.add(&handler.request)));
-        lines.push(format!("reply: {}", layouts.add(&handler.reply)));
+        let [request, reply] =
+            [&handler.request, &handler.reply].map(|ty| ty.as_ref().map_or("()".into(), |ty| layouts.add(ty)));
+        lines.extend([format!("request: {request}{to}"), format!("reply: {reply}")]);
     }
-    lines.push(if entry.bindings.is_empty() { "bindings: none" } else { "bindings:" }.into());
-    for binding in &entry.bindings {
+    lines.push(if entry.declared_bindings().is_empty() { "bindings: none" } else { "bindings:" }.into());
+    for binding in entry.declared_bindings() {
         let variable = &binding.variable;
         let (ty, access) = match &variable.ty {
             ResourceType::Uniform(ty) => (layouts.add(ty), " (uniform)"),

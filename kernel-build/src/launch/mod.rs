@@ -30,6 +30,10 @@ impl LaunchFile {
             return Err(self.error(format!("`{name}` is generic")).help("give it \"generics\""));
         }
         let entry = entry_of(&module, self)?;
+        if module.entry_point(entry).handler.is_some() {
+            let error = self.error(format!("`{}` is resident, so it has no launch", module.entry_name(entry)));
+            return Err(error.help("a program starts it, and sends it messages"));
+        }
         Ok((module, entry, variant))
     }
 }

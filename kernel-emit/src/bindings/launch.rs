@@ -55,7 +55,7 @@ pub(super) fn write(
     place: &Place,
 ) {
     let entry = &kernel.entry;
-    let bindings = &entry.bindings[if entry.handler.is_some() { Handler::QUEUE_BINDINGS } else { 0 }..];
+    let bindings = entry.declared_bindings();
     let parameters: Vec<_> = bindings.iter().map(|binding| parameter(binding, entry.stage, structs)).collect();
     let sources: Vec<_> = bindings.iter().map(|binding| &binding.variable.name).collect();
     let fields: Vec<_> = Scope::new(Case::Snake).claim(&sources).iter().map(|field| escape(field)).collect();
@@ -86,7 +86,7 @@ pub(super) fn write(
         |(field, parameter): (_, &Parameter)| format!("kernel_rt::Argument::{}(self.{field})", parameter.make);
     let arguments: Vec<_> = fields.iter().zip(&parameters).map(argument).collect();
     if let Some(Handler { request, reply, is_broadcast }) = &entry.handler {
-        let (request, reply) = (structs.message(request), structs.message(reply));
+        let (request, reply) = (structs.message(request.as_ref()), structs.message(reply.as_ref()));
         let (lifetime, to) =
             (if keeps { "'a" } else { "'static" }, if *is_broadcast { ", kernel_rt::Everyone" } else { "" });
         let handle = format!("kernel_rt::Resident<{lifetime}, {request}, {reply}{to}>");

@@ -87,8 +87,8 @@ impl Structs<'_> {
     }
 
     /// The type of a resident kernel's message.
-    pub(super) fn message(&self, ty: &Type) -> String {
-        self.self_laid(ty, ty.size())
+    pub(super) fn message(&self, ty: Option<&Type>) -> String {
+        ty.map_or("()".into(), |ty| self.self_laid(ty, ty.size()))
     }
 
     /// A type whose own codec lays it out as `ty`, in `room` bytes.

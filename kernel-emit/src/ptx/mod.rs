@@ -13,8 +13,8 @@
 //! leave the GPU short of threads. With a line `// deep loops`, it is also faster where each invocation reads much.
 //!
 //! Where a kernel only adds to some buffers, a line `// tallied: 2 3` lists their slots, and the module also has
-//! `kernel_tally`, whose block is the workgroup. Any number of blocks along x, up to the number of workgroups, runs the whole
-//! grid. It needs as much dynamic shared memory as those buffers have bytes.
+//! `kernel_tally` or `kernel_fine_tally`, with the block of its namesake. Any number of its blocks along x, up to the number
+//! of workgroups, runs the whole grid. It needs as much dynamic shared memory as those buffers have bytes.
 
 mod function;
 mod grid;
@@ -28,6 +28,7 @@ use kernel_ir::ssa::{self, Kernel, Space, Tally};
 const ENTRY: &str = "kernel";
 const FINE_ENTRY: &str = "kernel_fine";
 const TALLY_ENTRY: &str = "kernel_tally";
+const FINE_TALLY_ENTRY: &str = "kernel_fine_tally";
 const HEADER_BYTES: u32 = 32;
 const SLOT_BYTES: u32 = 16;
 /// The most that a driver takes.
@@ -85,11 +86,12 @@ pub fn write(kernel: &Kernel) -> Artifact {
     if has_deep_loops && !main.shares_loads {
         text += "\n// deep loops\n";
     }
-    // A kernel that is busy with shared loads gains more from them.
-    let tallies = if kernel.runs_all_at_once() || main.shares_loads { Vec::new() } else { Tally::find(kernel) };
+    let tallies = if kernel.runs_all_at_once() { Vec::new() } else { Tally::find(kernel) };
     if !tallies.is_empty() {
         text += &tally::definitions(&tallies);
-        text += &function::write(TALLY_ENTRY, &fine, &slots, parameter_bytes, &tallies);
+        // Few blocks run at once, and need all their threads to keep memory busy.
+        let (entry, code) = if main.shares_loads { (TALLY_ENTRY, main) } else { (FINE_TALLY_ENTRY, &fine) };
+        text += &function::write(entry, code, &slots, parameter_bytes, &tallies);
     }
     Artifact { text, entry: ENTRY.into(), block: main.block, parameter_bytes, slots }
 }

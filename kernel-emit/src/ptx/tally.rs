@@ -1,4 +1,4 @@
-//! The entry `kernel_tally`, for a kernel that only adds to some of its buffers.
+//! The further entry of a kernel that only adds to some of its buffers.
 //!
 //! Atomics on a few global addresses take turns, whatever the number of multiprocessors. So here a block runs many
 //! workgroups, gathers their updates in dynamic shared memory, and applies them once. The register `%mN_copy` holds the

@@ -134,10 +134,10 @@ pub struct Varying {
 /// The messages of a resident kernel.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Handler {
-    /// What the host and the actors send to an actor.
-    pub request: Type,
+    /// What the host and the actors send to an actor. Like the next, it is `None` for `()`.
+    pub request: Option<Type>,
     /// What an actor sends to the host.
-    pub reply: Type,
+    pub reply: Option<Type>,
     /// Whether every workgroup gets every request.
     pub is_broadcast: bool,
 }
@@ -176,4 +176,11 @@ pub struct EntryPoint {
     pub outputs: Vec<Varying>,
     /// Present if it is a resident kernel.
     pub handler: Option<Handler>,
+}
+
+impl EntryPoint {
+    /// The bindings that the source declares, which leaves out a resident kernel's queues.
+    pub fn declared_bindings(&self) -> &[Binding] {
+        &self.bindings[self.handler.as_ref().map_or(0, |_| Handler::QUEUE_BINDINGS)..]
+    }
 }

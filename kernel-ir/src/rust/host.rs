@@ -23,9 +23,10 @@ pub(super) fn binding_type(lowerer: &mut Lowerer<'_>, ty: &Ty, space: Space) -> 
 pub(super) fn declare_public_items(lowerer: &mut Lowerer<'_>, file: ScopeId) {
     let program = lowerer.program;
     lowerer.declarations.docs = program.docs(file);
-    for adt in
+    let public_adts = || {
         program.adts_in_file(file).into_iter().filter(|adt| adt.scope == file && adt.public && adt.params.is_empty())
-    {
+    };
+    for adt in public_adts() {
         // One that holds a reference, for example, is only for kernels.
         let _ = host_type(lowerer, &Ty::of(Head::Adt(adt), []), Space::Buffer);
     }
@@ -40,6 +41,17 @@ pub(super) fn declare_public_items(lowerer: &mut Lowerer<'_>, file: ScopeId) {
             let (name, docs, value) = (def.name.clone(), def.docs.clone(), host_value(&value));
             lowerer.declarations.constants.push(Constant { name, docs, span: def.span, ty, value });
         }
+    }
+    // The host holds an enum as its number.
+    for adt in public_adts().filter(|adt| adt.is_fieldless_enum()) {
+        let Ok(tags) = program.tags(&adt) else { continue };
+        lowerer.declarations.constants.extend(adt.variants.iter().zip(&tags.values).map(|(variant, &tag)| Constant {
+            name: format!("{}::{}", adt.name, variant.name),
+            docs: String::new(),
+            span: adt.span,
+            ty: Type::Scalar(host_scalar(tags.prim)),
+            value: interface::Value::Scalar(ScalarValue::Int(tag)),
+        }));
     }
 }
 

@@ -42,6 +42,15 @@ numbers!(narrow f16, bf16);
 #[cfg(feature = "half")]
 numbers!(narrow half::f16, half::bf16);
 
+/// The message that says nothing.
+impl Codec for () {
+    const SIZE: usize = 0;
+
+    fn write(&self, _: &mut [u8]) {}
+
+    fn read(_: &[u8]) -> Self {}
+}
+
 /// Four bytes, as in std140.
 impl Codec for bool {
     const SIZE: usize = 4;

@@ -24,6 +24,7 @@ use pool::Pool;
 use crate::backend::{Backend, Launch, Memory, Region, Value};
 use crate::print::print_log;
 use crate::record::{ABI, Artifact, Capability, Target};
+use crate::resident::unreported::Unreported;
 use crate::{Error, ErrorKind, Kernel};
 
 /// The room for what one launch prints: a word for each line, and one for each number.
@@ -34,7 +35,10 @@ static DEFAULT_POOL: LazyLock<Arc<Pool>> =
     LazyLock::new(|| Arc::new(Pool::new(std::thread::available_parallelism().map_or(1, usize::from))));
 
 #[derive(Clone)]
-pub(crate) struct Cpu(Result<Settings, Error>);
+pub(crate) struct Cpu {
+    settings: Result<Settings, Error>,
+    unreported: Arc<Unreported>,
+}
 
 #[derive(Clone)]
 pub(crate) struct Settings {
@@ -46,14 +50,15 @@ pub(crate) struct Settings {
 impl Cpu {
     pub(crate) fn new(options: CpuOptions) -> Self {
         let supported = || CpuForm::ALL.into_iter().filter(|form| form.is_supported()).collect();
-        Self(options.resolve().map(|options| Settings {
+        let settings = options.resolve().map(|options| Settings {
             forms: options.form.map_or_else(supported, |form| vec![form]),
             pool: options.threads.map_or_else(|| Arc::clone(&DEFAULT_POOL), |threads| Arc::new(Pool::new(threads))),
-        }))
+        });
+        Self { settings, unreported: Arc::default() }
     }
 
     pub(crate) fn settings(&self) -> Result<&Settings, Error> {
-        self.0.as_ref().map_err(Error::clone)
+        self.settings.as_ref().map_err(Error::clone)
     }
 
     fn code_of(&self, kernel: &Kernel) -> Result<(&'static Program, Run), Error> {
@@ -106,7 +111,7 @@ fn group_count(launch: &Launch<'_>) -> u64 {
 
 impl Backend for Cpu {
     fn name(&self) -> String {
-        match &self.0 {
+        match &self.settings {
             Ok(Settings { forms, pool }) => {
                 let (form, threads) = (forms[forms.len() - 1], pool.threads());
                 format!("CPU ({form}, {threads} thread{})", if threads == 1 { "" } else { "s" })
@@ -138,7 +143,7 @@ impl Backend for Cpu {
         let _claim = Claim::new(&uses);
         // SAFETY: the region lies in the allocation, which is claimed for reading.
         bytes.copy_from_slice(unsafe { std::slice::from_raw_parts(memory.address_of(from), from.size()) });
-        Ok(())
+        self.wait()
     }
 
     fn copy(&self, from: &Region, to: &Region) -> Result<(), Error> {
@@ -158,7 +163,7 @@ impl Backend for Cpu {
     }
 
     fn wait(&self) -> Result<(), Error> {
-        Ok(())
+        self.unreported.take()
     }
 }
 

@@ -10,6 +10,7 @@ use super::meeting::Meeting;
 use super::{Cpu, HostMemory};
 use crate::backend::StoredLaunch;
 use crate::resident::home::{Home, Residence, SharedWords};
+use crate::resident::unreported::Unreported;
 use crate::{Actors, Error, ErrorKind, Kernel};
 
 struct Threads {
@@ -25,6 +26,10 @@ impl Home for Cpu {
         let start = NonNull::new(memory.address.cast()).expect("an allocation has an address");
         // SAFETY: the memory is aligned to a cache line, has that many zeros, and never moves.
         Ok(unsafe { SharedWords::new(Arc::new(memory), NonNull::slice_from_raw_parts(start, words)) })
+    }
+
+    fn unreported(&self) -> &Unreported {
+        &self.unreported
     }
 
     fn settle(&self, launch: StoredLaunch, actors: &Actors) -> Result<Box<dyn Residence>, Error> {

@@ -30,10 +30,17 @@ pub(super) struct Entries {
     /// The same kernel, where it has more threads than `main` or more loads in flight in each.
     fine: Option<CUfunction>,
     has_deep_loops: bool,
-    /// The same kernel with blocks that run many workgroups, and the arguments whose updates they gather.
-    tally: Option<(CUfunction, Vec<usize>)>,
+    tally: Option<Tally>,
     block: [u32; 3],
     processors: u32,
+}
+
+/// The same kernel with blocks that run many workgroups.
+struct Tally {
+    function: CUfunction,
+    is_fine: bool,
+    /// The arguments whose updates they gather.
+    slots: Vec<usize>,
 }
 
 /// One way to run a launch.
@@ -65,11 +72,15 @@ impl Entries {
         let function = |name: &CStr| unsafe { result::module::get_function(module, name.into()) };
         let tallied = ptx.text.lines().find_map(|line| line.strip_prefix("// tallied: "));
         let tallied = tallied.map(|slots| slots.split(' ').flat_map(str::parse).collect());
+        let tally = |slots| {
+            let fine = function(c"kernel_fine_tally");
+            Some(Tally { is_fine: fine.is_ok(), function: fine.or_else(|_| function(c"kernel_tally")).ok()?, slots })
+        };
         Ok(Self {
             main: function(main)?,
             fine: function(c"kernel_fine").ok(),
             has_deep_loops: ptx.text.lines().any(|line| line == "// deep loops"),
-            tally: tallied.and_then(|slots| Some((function(c"kernel_tally").ok()?, slots))),
+            tally: tallied.and_then(tally),
             block: ptx.block,
             processors: context.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32,
         })
@@ -77,7 +88,9 @@ impl Entries {
 
     /// Makes room for the threads' private memory. A launch would do that too, but then wait for every other kernel.
     pub(super) fn reserve_stack(&self, context: &CudaContext) -> Result<(), DriverError> {
-        for function in [Some(self.main), self.fine, self.tally.as_ref().map(|tally| tally.0)].into_iter().flatten() {
+        for function in
+            [Some(self.main), self.fine, self.tally.as_ref().map(|tally| tally.function)].into_iter().flatten()
+        {
             // SAFETY: the function's module is loaded.
             let bytes =
                 unsafe { result::function::get_function_attribute(function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES) }?
@@ -120,16 +133,16 @@ impl Entries {
 
     /// As many blocks as run at once, if each then has enough invocations to pay for its copies.
     fn tallying(&self, launch: &Launch<'_>, groups: u64) -> Option<Choice> {
-        let (function, slots) = self.tally.as_ref()?;
+        let Tally { function, is_fine, slots } = self.tally.as_ref()?;
         let bytes: usize = slots.iter().map(|&slot| launch.arguments[slot].size()).sum();
         let fits = bytes <= TALLY_BYTES && bytes + launch.kernel.workgroup_bytes as usize <= SHARED_BYTES;
         // A block's position must not wrap as it steps past the end of an axis.
         if !fits || launch.groups.iter().any(|&count| count > i32::MAX as u32) {
             return None;
         }
-        let block = launch.kernel.workgroup_size;
+        let block = if *is_fine { launch.kernel.workgroup_size } else { self.block };
         let blocks = self.most_at_once(*function, block, bytes).ok().filter(|&blocks| blocks > 0)?;
-        let invocations = (groups / u64::from(blocks)).saturating_mul(threads(block));
+        let invocations = (groups / u64::from(blocks)).saturating_mul(threads(launch.kernel.workgroup_size));
         let choice = Choice { function: *function, block, blocks: [blocks, 1, 1], shared_bytes: bytes as u32 };
         (invocations > 0 && invocations >= bytes as u64 / 2).then_some(choice)
     }

@@ -21,6 +21,7 @@ use cudarc::driver::{CudaStream, DriverError, result};
 use crate::backend::{Backend, Launch, Memory, Region, Replay, Step};
 use crate::gpu::{address, launch_on_copies, lock};
 use crate::record::{Artifact, Ptx, Target};
+use crate::resident::unreported::Unreported;
 use crate::{Error, ErrorKind, Kernel};
 use faults::Faults;
 use memory::Allocation;
@@ -36,6 +37,7 @@ pub(crate) struct Cuda {
     architecture: i32,
     programs: Mutex<HashMap<usize, Arc<Program>>>,
     faults: Mutex<Faults>,
+    unreported: Unreported,
 }
 
 fn driver_error(error: DriverError) -> Error {
@@ -63,7 +65,14 @@ impl Cuda {
         let context = stream.context();
         let (major, minor) = context.compute_capability()?;
         let (name, faults) = (format!("{} (CUDA)", context.name()?), Mutex::new(Faults::new(context)));
-        Ok(Self { name, architecture: major * 10 + minor, programs: Mutex::default(), faults, stream })
+        Ok(Self {
+            name,
+            architecture: major * 10 + minor,
+            programs: Mutex::default(),
+            faults,
+            unreported: Unreported::default(),
+            stream,
+        })
     }
 
     /// Makes the context current, as every call to the driver needs.
@@ -150,7 +159,7 @@ impl Backend for Cuda {
 
     fn wait(&self) -> Result<(), Error> {
         self.stream.synchronize().map_err(driver_error)?;
-        lock(&self.faults).take()
+        lock(&self.faults).take().and_then(|()| self.unreported.take())
     }
 
     fn prepare(self: Arc<Self>, steps: &[Step]) -> Result<Option<Replay>, Error> {

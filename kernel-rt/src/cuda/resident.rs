@@ -15,6 +15,7 @@ use super::{ALIGNMENT, Cuda, driver_error};
 use crate::backend::{Backend, Launch, StoredLaunch};
 use crate::gpu::regions;
 use crate::resident::home::{Home, Residence, SharedWords};
+use crate::resident::unreported::Unreported;
 use crate::{Actors, Error, ErrorKind};
 
 struct Running {
@@ -32,6 +33,10 @@ impl Home for Cuda {
         let words = NonNull::slice_from_raw_parts(memory.host.cast(), words);
         // SAFETY: the memory starts a page, has that many zeros, and never moves.
         Ok(unsafe { SharedWords::new(Arc::new(memory), words) })
+    }
+
+    fn unreported(&self) -> &Unreported {
+        &self.unreported
     }
 
     fn settle(&self, launch: StoredLaunch, actors: &Actors) -> Result<Box<dyn Residence>, Error> {

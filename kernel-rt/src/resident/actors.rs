@@ -19,6 +19,7 @@ pub struct Actors {
     /// Each as its receiver and its sender.
     routes: Vec<(usize, usize)>,
     pub(super) wall_clock: Option<WallClock>,
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "only a GPU has a watchdog"))]
     pub(crate) despite_watchdog: bool,
 }
 
@@ -64,7 +65,8 @@ impl Actors {
         } else if count > MAX_ACTORS {
             Err(Error::new(ErrorKind::Limit, format!("no device runs {count} actors at once")))
         } else if !(1..=MAX_CAPACITY).contains(&capacity) {
-            Err(Error::invalid(format!("a queue holds 1 to {MAX_CAPACITY} messages, not {capacity}")))
+            let kind = if capacity == 0 { ErrorKind::Invalid } else { ErrorKind::Limit };
+            Err(Error::new(kind, format!("a queue holds 1 to {MAX_CAPACITY} messages, not {capacity}")))
         } else if is_broadcast && !self.routes.is_empty() {
             Err(Error::invalid("it takes a `Broadcast`, which has no routes"))
         } else if let Some((from, to)) = self.each_route().find(|&(from, to)| from.max(to) >= count) {
@@ -74,9 +76,16 @@ impl Actors {
         }
     }
 
-    /// For each actor and one more, the first route that leads to it. Then the sender of each route.
+    /// The weight of each actor. For each and one more, the first route that leads to it. The sender of each route.
     pub(super) fn route_table(&self) -> Vec<u32> {
         let firsts = (0..=self.count).map(|actor| self.routes.partition_point(|&(to, _)| to < actor));
-        firsts.chain(self.each_route().map(|(from, _)| from)).map(|number| number as u32).collect()
+        let numbers = firsts.chain(self.each_route().map(|(from, _)| from)).map(|number| number as u32);
+        (0..self.count).map(weight).chain(numbers).collect()
     }
+}
+
+/// What a message to an actor counts in the balance. It looks random, so that those of different actors do not cancel.
+pub(super) fn weight(actor: usize) -> u32 {
+    let mix = |bits: u64| (bits ^ bits >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (mix(mix(mix(actor as u64 + 1))) >> 32) as u32 | 1
 }

@@ -5,12 +5,15 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use super::Actors;
+use super::unreported::Unreported;
 use crate::backend::{Memory, StoredLaunch};
 use crate::{Device, Error, ErrorKind};
 
 pub(crate) trait Home {
     /// Allocates zeros that both the host and the device reach.
     fn share(&self, words: usize) -> Result<SharedWords, Error>;
+
+    fn unreported(&self) -> &Unreported;
 
     /// Starts a launch that was checked, after all work so far.
     fn settle(&self, launch: StoredLaunch, actors: &Actors) -> Result<Box<dyn Residence>, Error>;

@@ -10,6 +10,7 @@ pub(super) const WALL: usize = 1;
 const REPLIES_TAKEN: usize = 2;
 const REQUESTS_TAKEN: usize = LINE;
 pub(super) const STARTED: usize = LINE + 1;
+pub(super) const BALANCE: usize = LINE + 2;
 
 const SENT: usize = 0;
 const TAKEN: usize = LINE;

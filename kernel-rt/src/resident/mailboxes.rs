@@ -3,9 +3,10 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Actors;
+use super::actors::weight;
 use super::clock::Clock;
 use super::home::SharedWords;
-use super::layout::{Layout, STARTED, STOP, WALL};
+use super::layout::{BALANCE, Layout, STARTED, STOP, WALL};
 use super::ring::{Reader, Writer};
 
 pub(super) struct Mailboxes {
@@ -17,6 +18,9 @@ pub(super) struct Mailboxes {
     pub clock: Clock,
     /// The wall time that the actors have.
     told: u64,
+    /// The weights of all that the host has sent.
+    balance: u32,
+    capacity: usize,
 }
 
 impl Mailboxes {
@@ -24,7 +28,8 @@ impl Mailboxes {
         let Layout { requests, replies, mailbox_size: size, first } = layout;
         let ends = |words| (Writer::new(requests, words, first), Reader::new(replies, words, first));
         let ends = shared.words().chunks(size).map(ends).collect();
-        let mut mailboxes = Self { shared, size, ends, turn: 0, clock: Clock::new(actors.wall_clock.clone()), told: 0 };
+        let (clock, capacity) = (Clock::new(actors.wall_clock.clone()), actors.capacity as usize);
+        let mut mailboxes = Self { shared, size, ends, turn: 0, clock, told: 0, balance: 0, capacity };
         mailboxes.advance(0);
         mailboxes
     }
@@ -47,6 +52,23 @@ impl Mailboxes {
         self.all().all(|words| words[STARTED].load(Ordering::Acquire) != 0)
     }
 
+    /// Whether every message is handled.
+    ///
+    /// When a handler ends, its actor adds the weights of what it sent and subtracts those of what it took. The earliest
+    /// handler that is not counted yet leaves its actor's weight over, however stale the words that are read here.
+    pub(super) fn are_balanced(&self) -> bool {
+        self.all().fold(self.balance, |sum, words| sum.wrapping_add(words[BALANCE].load(Ordering::Acquire) as u32)) == 0
+    }
+
+    pub(super) fn room_for_replies(&self) -> usize {
+        self.capacity.saturating_mul(self.len())
+    }
+
+    /// Takes as many replies as the queues hold, and does not read them.
+    pub(super) fn discard_replies(&mut self) {
+        _ = (0..self.room_for_replies()).try_for_each(|_| self.take(&mut [[0; 4]]).map(drop));
+    }
+
     /// Advances the clock, and passes a new wall time on.
     pub(super) fn advance(&mut self, received: u64) -> u64 {
         let stamp = self.clock.advance(received);
@@ -66,6 +88,7 @@ impl Mailboxes {
     pub(super) fn put(&mut self, actor: usize, message: &[[u8; 4]]) {
         let ((writer, _), words) = self.of(actor);
         writer.put(words, message);
+        self.balance = self.balance.wrapping_add(weight(actor));
     }
 
     /// Takes a reply, and says whose it is.

@@ -5,94 +5,39 @@ mod clock;
 pub(crate) mod home;
 mod layout;
 mod mailboxes;
+mod message;
+mod post;
 mod ring;
+pub(crate) mod unreported;
 
+use std::collections::VecDeque;
 use std::marker::PhantomData;
-use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 pub use actors::Actors;
-use home::{Residence, home_of};
+use home::home_of;
 use layout::{Layout, STAMP_WORDS, words_of};
 use mailboxes::Mailboxes;
+pub use message::{Delivery, Everyone, Recipient, Reply};
+use post::{Post, wait_for};
 
 use crate::backend::StoredLaunch;
 use crate::record::Capability;
-use crate::{Argument, Codec, Device, Error, ErrorKind, Grid, Kernel};
-
-/// How long the actors may take to start. On a GPU that others keep full, they never do.
-const START_TIMEOUT: Duration = Duration::from_secs(10);
-
-/// What became of a message.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[must_use = "a message that was not sent is lost"]
-pub enum Delivery {
-    /// It is in the queue.
-    Sent,
-    /// The queue has no room. Nothing was overwritten.
-    Full,
-    /// No queue leads there.
-    NoRoute,
-}
-
-/// What an actor sent to the host.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Reply<T> {
-    /// The message.
-    pub message: T,
-    /// Its sender.
-    pub actor: usize,
-    /// The sender's clock as it sent it.
-    pub stamp: u64,
-}
-
-/// The recipient of each message to a kernel that takes a `Broadcast`.
-#[derive(Clone, Copy, Debug)]
-pub struct Everyone;
-
-/// Whom the host sends to: an actor's number, or [`Everyone`].
-pub trait Recipient: sealed::Sealed {}
-
-impl Recipient for usize {}
-impl Recipient for Everyone {}
-
-mod sealed {
-    use super::{Everyone, Range};
-
-    pub trait Sealed {
-        const IS_BROADCAST: bool;
-
-        fn among(self, actors: usize) -> Option<Range<usize>>;
-    }
-
-    impl Sealed for usize {
-        const IS_BROADCAST: bool = false;
-
-        fn among(self, actors: usize) -> Option<Range<usize>> {
-            (self < actors).then(|| self..self + 1)
-        }
-    }
-
-    impl Sealed for Everyone {
-        const IS_BROADCAST: bool = true;
-
-        fn among(self, actors: usize) -> Option<Range<usize>> {
-            Some(0..actors)
-        }
-    }
-}
+use crate::{Argument, Codec, Device, Error, Grid, Kernel};
 
 /// A kernel that runs until this is dropped, and handles messages of the type `In`. Its replies are of the type `Out`.
 ///
 /// The `start` method of a generated launch struct makes one. It keeps the kernel's buffers borrowed.
+///
+/// A drop [stops](Self::stop) it with a timeout of half a second. If that loses a message, or a fault has not been
+/// returned yet, the device's next wait or download gives an error.
 pub struct Resident<'a, In, Out, To = usize> {
-    kernel: &'static Kernel,
-    /// Present until the kernel is stopped.
-    residence: Option<Box<dyn Residence>>,
-    mailboxes: Mailboxes,
+    post: Post,
+    /// The replies that were taken to make room while it stopped.
+    kept: VecDeque<Reply<Out>>,
     /// One message on its way, with its stamp.
     wire: Vec<[u8; 4]>,
-    types: PhantomData<(&'a mut (), fn(To, In) -> Out)>,
+    types: PhantomData<fn(To, In) -> &'a ()>,
 }
 
 impl<'a, In: Codec, Out: Codec, To: Recipient> Resident<'a, In, Out, To> {
@@ -135,41 +80,29 @@ impl<'a, In: Codec, Out: Codec, To: Recipient> Resident<'a, In, Out, To> {
         ];
         let arguments = [&queues, arguments].concat();
         let launch = device.check_grid(kernel, Grid::groups(actors.count as u32), &arguments)?;
-        let residence = Some(home.settle(StoredLaunch::of(&launch), actors)?);
-        let wire = vec![[0; 4]; words_of(In::SIZE.max(Out::SIZE))];
-        let mut resident = Self { kernel, residence, mailboxes, wire, types: PhantomData };
-        if wait_for(START_TIMEOUT, || resident.check().map(|()| resident.mailboxes.have_started().then_some(())))?
-            .is_none()
-        {
-            // To wait here could take for ever. Once the kernel does run, it sees the stop and touches no buffer.
-            resident.mailboxes.stop();
-            let residence = resident.residence.take();
-            std::thread::spawn(move || residence.map(Residence::join));
-            let why =
-                format!("its actors did not all start within {START_TIMEOUT:?}, as other kernels fill the device");
-            return Err(Error::new(ErrorKind::Limit, why));
-        }
-        Ok(resident)
+        let residence = home.settle(StoredLaunch::of(&launch), actors)?;
+        let (post, wire) =
+            (Post::open(device, kernel, residence, mailboxes)?, vec![[0; 4]; words_of(In::SIZE.max(Out::SIZE))]);
+        Ok(Self { post, wire, kept: VecDeque::new(), types: PhantomData })
     }
 
     /// Stamps a message and queues it. It never waits. [`Everyone`] gets it only if all have room.
     ///
     /// # Errors
-    /// If a handler has faulted.
+    /// If a handler has faulted, or the kernel was stopped.
     pub fn send(&mut self, to: To, message: &In) -> Result<Delivery, Error> {
-        self.check()?;
-        let Some(actors) = to.among(self.mailboxes.len()) else { return Ok(Delivery::NoRoute) };
-        if !actors.clone().all(|actor| self.mailboxes.has_room(actor)) {
+        self.post.check_running()?;
+        let Some(actors) = to.among(self.post.mailboxes.len()) else { return Ok(Delivery::NoRoute) };
+        if !actors.clone().all(|actor| self.post.mailboxes.has_room(actor)) {
             return Ok(Delivery::Full);
         }
         let wire = &mut self.wire[..words_of(In::SIZE)];
         wire.fill([0; 4]);
         let (stamp, payload) = wire.split_at_mut(STAMP_WORDS);
-        self.mailboxes.advance(0).write(stamp.as_flattened_mut());
+        self.post.mailboxes.advance(0).write(stamp.as_flattened_mut());
         message.write(payload.as_flattened_mut());
         for actor in actors {
-            self.mailboxes.put(actor, wire);
-            self.residence.iter().for_each(|residence| residence.wake(actor));
+            self.post.put(actor, wire);
         }
         Ok(Delivery::Sent)
     }
@@ -180,8 +113,11 @@ impl<'a, In: Codec, Out: Codec, To: Recipient> Resident<'a, In, Out, To> {
     /// If a handler has faulted, once the replies from before that are taken.
     pub fn try_recv(&mut self) -> Result<Option<Reply<Out>>, Error> {
         // Asked first, so that no reply can come between the two.
-        let health = self.check();
-        self.take().map_or(health.map(|()| None), |reply| Ok(Some(reply)))
+        let health = self.post.check();
+        match self.kept.pop_front().or_else(|| self.take()) {
+            None => health.map(|()| None).inspect_err(|_| self.post.is_reported = true),
+            reply => Ok(reply),
+        }
     }
 
     /// Like [`Self::try_recv`], but waits up to `timeout` for a reply.
@@ -192,22 +128,32 @@ impl<'a, In: Codec, Out: Codec, To: Recipient> Resident<'a, In, Out, To> {
         wait_for(timeout, || self.try_recv())
     }
 
-    /// Stops the kernel, as a drop does, and gives the replies that were not taken.
+    /// Waits up to `timeout` until every message is handled, also those between actors, and then stops the kernel.
+    /// Returns whether they all were. The replies stay, for [`Self::try_recv`].
     ///
-    /// Each actor first handles what the host has sent it. What actors still have to say to each other is dropped.
+    /// After the timeout, each actor still handles what the host has sent it.
     ///
     /// # Errors
     /// If a handler has faulted, or the device failed.
-    pub fn stop(mut self) -> Result<Vec<Reply<Out>>, Error> {
-        self.end()?;
-        Ok(std::iter::from_fn(|| self.take()).collect())
+    pub fn stop(&mut self, timeout: Duration) -> Result<bool, Error> {
+        let settled = wait_for(timeout, || {
+            let is_settled = self.post.is_settled()?;
+            // One round at a time, as an actor may never run out of replies.
+            for _ in 0..self.post.mailboxes.room_for_replies() {
+                let Some(reply) = self.take() else { break };
+                self.kept.push_back(reply);
+            }
+            Ok(is_settled.then_some(()))
+        });
+        self.post.is_reported = true;
+        self.post.end().and(settled).map(|_| self.post.mailboxes.are_balanced())
     }
 
     fn take(&mut self) -> Option<Reply<Out>> {
-        let actor = self.mailboxes.take(&mut self.wire[..words_of(Out::SIZE)])?;
+        let actor = self.post.mailboxes.take(&mut self.wire[..words_of(Out::SIZE)])?;
         let (stamp, payload) = self.wire.split_at(STAMP_WORDS);
         let stamp = u64::read(stamp.as_flattened());
-        self.mailboxes.advance(stamp);
+        self.post.mailboxes.advance(stamp);
         Some(Reply { message: Out::read(payload.as_flattened()), actor, stamp })
     }
 }
@@ -215,12 +161,12 @@ impl<'a, In: Codec, Out: Codec, To: Recipient> Resident<'a, In, Out, To> {
 impl<In, Out, To> Resident<'_, In, Out, To> {
     /// The host's latest stamp: that of its last send, receive or tick.
     pub fn now(&self) -> u64 {
-        self.mailboxes.clock.now()
+        self.post.mailboxes.clock.now()
     }
 
     /// A stamp for an event of the host's own.
     pub fn tick(&mut self) -> u64 {
-        self.mailboxes.advance(0)
+        self.post.mailboxes.advance(0)
     }
 
     /// Merges a stamp from elsewhere, such as another process, and gives a later one.
@@ -228,49 +174,21 @@ impl<In, Out, To> Resident<'_, In, Out, To> {
     /// # Errors
     /// If it is over 60 seconds ahead of the wall time. The clock then stays as it was.
     pub fn observe(&mut self, stamp: u64) -> Result<u64, Error> {
-        self.mailboxes.clock.observe(stamp)
-    }
-
-    fn check(&self) -> Result<(), Error> {
-        self.residence.as_ref().map_or(Ok(()), |residence| residence.check())
-    }
-
-    fn end(&mut self) -> Result<(), Error> {
-        let Some(residence) = self.residence.take() else { return Ok(()) };
-        self.mailboxes.stop();
-        (0..self.mailboxes.len()).for_each(|actor| residence.wake(actor));
-        residence.join().map_err(|error| error.in_kernel(self.kernel))
+        self.post.mailboxes.clock.observe(stamp)
     }
 }
 
+/// `Post` does the work. This keeps the buffers borrowed until then.
 impl<In, Out, To> Drop for Resident<'_, In, Out, To> {
-    fn drop(&mut self) {
-        _ = self.end();
-    }
+    fn drop(&mut self) {}
 }
 
 impl<In, Out, To> std::fmt::Debug for Resident<'_, In, Out, To> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Resident").field("kernel", &self.kernel.name).field("actors", &self.mailboxes.len()).finish()
-    }
-}
-
-/// Polls, since a GPU cannot wake a thread. The pauses grow, and add at most a sixteenth to a wait.
-fn wait_for<T>(timeout: Duration, mut poll: impl FnMut() -> Result<Option<T>, Error>) -> Result<Option<T>, Error> {
-    const SPINNING: Duration = Duration::from_micros(8);
-    const YIELDING: Duration = Duration::from_millis(1);
-    const LONGEST_SLEEP: Duration = Duration::from_millis(1);
-    let start = Instant::now();
-    loop {
-        // Read first, so that the last look comes after the timeout.
-        let waited = start.elapsed();
-        match poll()? {
-            None if waited >= timeout => return Ok(None),
-            None if waited < SPINNING => std::hint::spin_loop(),
-            None if waited < YIELDING => std::thread::yield_now(),
-            None => std::thread::sleep((waited / 16).min(LONGEST_SLEEP).min(timeout - waited)),
-            found => return Ok(found),
-        }
+        f.debug_struct("Resident")
+            .field("kernel", &self.post.kernel.name)
+            .field("actors", &self.post.mailboxes.len())
+            .finish()
     }
 }
 

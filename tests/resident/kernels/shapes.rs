@@ -39,3 +39,13 @@ fn count_above(t: Thread, limit: f32, actor: Actor<[f32; 256], u8>, count: &Shar
 
     let _ = actor.emit(count.load(Relaxed) as u8);
 }
+
+pub enum Side {
+    Left = 4,
+    Right,
+}
+
+#[kernel(workgroup = 7)]
+fn ping(actor: Actor<(), Side>) {
+    let _ = actor.emit(Side::Right);
+}

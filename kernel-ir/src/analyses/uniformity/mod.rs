@@ -13,6 +13,9 @@ use naga::{Barrier, Function, Span, Statement};
 use super::reach::{each_statement, functions};
 use crate::{GRID_BARRIER, Language, Module, span_of};
 
+/// How many barriers are searched for the one to blame, each in time linear in the function.
+const MAX_SUSPECTS: usize = 64;
+
 /// What a caller needs to know of a function.
 #[derive(Default)]
 struct Summary {
@@ -37,7 +40,12 @@ pub fn check_uniformity(module: &Module) -> Result<(), Diagnostic> {
     if module.language == Language::Rust {
         check(module, Scope::Grid)?;
     }
-    check(module, Scope::Workgroup)
+    check(module, Scope::Workgroup).map_err(|mut error| {
+        for label in error.labels.iter_mut().filter(|_| module.language == Language::Rust) {
+            label.message = label.message.replace("workgroupUniformLoad", "t.workgroup_uniform_load");
+        }
+        error
+    })
 }
 
 /// Who must agree.
@@ -54,21 +62,18 @@ fn check(module: &Module, scope: Scope) -> Result<(), Diagnostic> {
     let mut summaries = Vec::new();
     for (index, function) in functions(&module.naga).enumerate() {
         let is_entry = index >= module.naga.functions.len();
-        let mut walked = walk::walk(&module.naga, function, is_entry, scope, &summaries);
-        let mut entries = module.declarations.entries.iter();
-        let is_handler = is_entry && entries.any(|it| it.handler.is_some() && function.name.as_ref() == Some(&it.name));
-        if let Some(in_loop) = walked.demands.first().map(|first| first.at).filter(|_| is_handler) {
-            // A mistake in a handler also upsets the barriers of the loop around it, which are not the user's.
-            walked.demands.sort_by_key(|demand| demand.at == in_loop);
-        }
+        let walked = walk::walk(&module.naga, function, is_entry, scope, &summaries);
         let mut needs = Needs::default();
         let mut seen = walked.graph.unseen();
         for demand in &walked.demands {
             walked.graph.gather(demand.node, &mut seen, &mut needs);
             if let Some(varies) = needs.varies {
-                let note = "sends, receives and ticks are barriers too, and the first invocation's message is sent";
-                let error = report(demand, varies, scope);
-                return Err(if is_handler && scope == Scope::Workgroup { error.note(note) } else { error });
+                let mut entries = module.declarations.entries.iter();
+                let is_handler = entries.any(|it| it.handler.is_some() && function.name.as_ref() == Some(&it.name));
+                return Err(match is_handler && scope == Scope::Workgroup {
+                    true => report_in_handler(&walked, demand, varies),
+                    false => report(demand, varies, scope),
+                });
             }
         }
         summaries.push(Summary {
@@ -94,6 +99,15 @@ fn has_barrier(function: &Function, scope: Scope) -> bool {
     let mut found = false;
     each_statement(&function.body, &mut |statement, _| found |= waits_for(scope, statement));
     found
+}
+
+/// A mistake in a handler upsets the loop around it, and so every barrier. The one to blame comes after the branch.
+fn report_in_handler(walked: &walk::Walked, first: &Demand, varies: Varies) -> Diagnostic {
+    let branch = span_of(varies.branch.unwrap_or(varies.at)).start;
+    let later = walked.demands.iter().filter(|demand| span_of(demand.at).start >= branch);
+    let blamed = later.take(MAX_SUSPECTS).find(|demand| walked.graph.needs(demand.node).varies.is_some());
+    report(blamed.unwrap_or(first), varies, Scope::Workgroup)
+        .note("sends, receives and ticks are barriers too, and the first invocation's message is sent")
 }
 
 fn report(demand: &Demand, varies: Varies, scope: Scope) -> Diagnostic {

@@ -17,6 +17,8 @@ const REPLIES_TAKEN: usize = 2;
 const CONTROLS: usize = 3;
 const REQUESTS_TAKEN: usize = LINE;
 const STARTED: usize = LINE + 1;
+/// The weights of the messages that its finished handlers sent to actors, less those that they took.
+const BALANCE: usize = LINE + 2;
 
 // A route's ring, in device memory.
 const SENT: usize = 0;
@@ -101,7 +103,7 @@ impl<In, Out> Actor<In, Out> {
 
     pub fn send(self, to: usize, message: In) -> Delivery {
         match self.post.route_to(to) {
-            Some(route) => self.post.along(route, message),
+            Some(route) => self.post.along(route, to, message),
             None => Delivery::NoRoute,
         }
     }
@@ -153,6 +155,7 @@ struct Ledger {
     /// The inbox that is served first.
     turn: usize,
     round: u32,
+    balance: u32,
     clock: u64,
     /// The last `WALL`, and the timer when it was first seen.
     wall: u64,
@@ -173,7 +176,7 @@ struct Post {
     /// The words that a request fills.
     request_words: usize,
     mailbox: &[AtomicU64],
-    /// For each actor and one more, the first route that leads to it. Then the sender of each route, ascending.
+    /// The weight of each actor. For each and one more, the first route that leads to it. The sender of each route.
     routes: &[u32],
     rings: &[AtomicU64],
     board: &mut [u64],
@@ -212,6 +215,7 @@ fn reside<In, Out>(
         (post.ledger.stalls, post.ledger.late_stalls) = (0, 0);
         let actor = Actor::<In, Out> { post, envelope: post.open(inbox), reply: PhantomData };
         if is_broadcast { handler(Broadcast { actor }) } else { handler(actor) }
+        post.publish(mailbox, BALANCE, post.ledger.balance);
     }
 }
 
@@ -245,8 +249,8 @@ impl Post {
 
     /// Moves the clock past its own last stamp, `received`, and the wall time at which the timer read `timer`.
     fn advance(self, received: u64, timer: u64) -> u64 {
-        // A GPU has no instruction that divides.
-        let elapsed: u64 = convert(timer.saturating_sub(self.ledger.wall_seen) as f64 * 1e-6);
+        // A GPU has no instruction that divides. This is a millionth, to within a millionth, for up to 17 years.
+        let elapsed = (timer.saturating_sub(self.ledger.wall_seen) >> 15) * 1_099_511 >> 25;
         let wall = (self.ledger.wall >> 1) + (self.ledger.wall & 1) * elapsed;
         self.ledger.clock = (self.ledger.clock.max(received) + 1).max(wall << 16);
         self.ledger.clock
@@ -299,12 +303,12 @@ impl Post {
 
     /// The first route to an actor, and how many there are.
     fn incoming(self, actor: usize) -> (usize, usize) {
-        let (first, end) = (*element(self.routes, actor), *element(self.routes, actor + 1));
+        let (first, end) = (*element(self.routes, self.actors() + actor), *element(self.routes, self.actors() + actor + 1));
         (first as usize, if self.is_broadcast { 0 } else { (end - first) as usize })
     }
 
     fn sender_of(self, route: usize) -> usize {
-        *element(self.routes, self.actors() + 1 + route) as usize
+        *element(self.routes, 2 * self.actors() + 1 + route) as usize
     }
 
     fn ring(self, route: usize) -> &[AtomicU64] {
@@ -385,6 +389,7 @@ impl Post {
             self.publish(ring, TAKEN, number + 1);
         }
         self.ledger.turn = inbox + 1;
+        self.ledger.balance -= *element(self.routes, self.t.group_index());
         let seen = snapshot(self.board);
         let (stamp, message) = (from_wire(window(seen, STAMP, 2)), from_wire(window(seen, PAYLOAD, wire_words::<T>())));
         self.advance(stamp, *element(seen, self.board.len() - TIMER));
@@ -427,7 +432,7 @@ impl Post {
         Delivery::Sent
     }
 
-    fn along<T>(self, route: usize, message: T) -> Delivery {
+    fn along<T>(self, route: usize, to: usize, message: T) -> Delivery {
         let ring = self.ring(route);
         let counts = self.agree(element(ring, SENT).load(Relaxed) << 32 | element(ring, TAKEN).load(Relaxed));
         let (number, taken) = ((counts >> 32) as u32, counts as u32);
@@ -442,6 +447,7 @@ impl Post {
             self.t.fence(Scope::Device);
         }
         self.publish(ring, SENT, number + 1);
+        self.ledger.balance += *element(self.routes, to);
         signal_wake();
         Delivery::Sent
     }

@@ -70,7 +70,7 @@ impl Lowerer<'_> {
 
         let (word, wide) = (Ty::Prim(Prim::U32), Ty::Prim(Prim::U64));
         let queue = Ty::of(Head::Slice, [Ty::of(Head::Atomic, [wide.clone()])]);
-        let board_words = BOARD_EXTRA_WORDS + request.size().max(reply.size()).div_ceil(4);
+        let board_words = BOARD_EXTRA_WORDS + self.wire_words(&messages[0])?.max(self.wire_words(&messages[1])?);
         let board = Ty::of(Head::Array, [wide.clone(), Ty::Const(board_words.into())]);
         let is_broadcast = ty.library_name() == Some("Broadcast");
         let arguments = vec![
@@ -87,7 +87,15 @@ impl Lowerer<'_> {
         Ok(Some(Queues { handler, span: actor.span, position, messages, arguments }))
     }
 
-    fn message_type(&mut self, ty: &Ty) -> Result<Type> {
+    fn message_type(&mut self, ty: &Ty) -> Result<Option<Type>> {
+        if *ty == Ty::unit() {
+            return Ok(None);
+        }
+        if ty.target().is_some() {
+            return Err(self
+                .error("a message cannot be a reference")
+                .help("keep the data in a buffer, and send an index"));
+        }
         let on_host = host::binding_type(self, ty, Space::Buffer)?;
         let layout = self.layout(ty, Space::Buffer)?;
         if layout.has_atomics || on_host.is_runtime_sized() {
@@ -98,7 +106,11 @@ impl Lowerer<'_> {
                 self.error(format!("a message has at most {MAX_MESSAGE_BYTES} bytes, and `{ty}` has {}", layout.size));
             return Err(error.help("keep the data in a buffer, and send an index"));
         }
-        Ok(on_host)
+        Ok(Some(on_host))
+    }
+
+    fn wire_words(&mut self, ty: &Ty) -> Result<u32> {
+        Ok(if *ty == Ty::unit() { 0 } else { self.layout(ty, Space::Buffer)?.size.div_ceil(4) })
     }
 
     fn workgroup_slice(&mut self, name: &str, array: &Ty, parameters: &mut Parameters<'_>) -> Result<Value> {
@@ -133,7 +145,7 @@ impl Lowerer<'_> {
                 self.inline(&resident.body, Some(&resident.callee), resident.arguments)?
             }
             "timer" => self.call_native(Intrinsic::Timer, Some(Prim::U64)).map_or(Value::Absent, Value::from),
-            "wire_words" => Scalar::index(self.layout(&types[0], Space::Buffer)?.size.div_ceil(4) as usize).into(),
+            "wire_words" => Scalar::index(self.wire_words(&types[0])? as usize).into(),
             "to_wire" => self.write_wire(arguments[0].target()?, &arguments[1], &types[0])?,
             "from_wire" => {
                 let layout = self.layout(&types[0], Space::Buffer)?;
@@ -176,7 +188,7 @@ impl Lowerer<'_> {
 
     fn write_wire(&mut self, words: &Place, value: &Value, ty: &Ty) -> Flow<Value> {
         let layout = self.layout(ty, Space::Buffer)?;
-        let mut encoded = vec![Scalar::of(Prim::U32, 0); layout.size.div_ceil(4) as usize];
+        let mut encoded = vec![Scalar::of(Prim::U32, 0); self.wire_words(ty)? as usize];
         self.encode(value, &layout, 0, &mut encoded)?;
         for (index, word) in (0..).zip(encoded) {
             let (place, word) = (self.wire_word(words, index), self.convert(word, Prim::U64));

@@ -29,33 +29,42 @@ pub(in crate::ssa) fn unroll(builder: &mut Builder, body: &[Statement]) -> Block
 
 /// How a loop ends: after this many whole turns, at this position of its body.
 #[derive(Clone, Copy)]
-struct Ending {
-    turns: u32,
-    position: usize,
+pub(super) struct Ending {
+    pub turns: u32,
+    pub position: usize,
 }
 
-/// Runs a loop on its constants. `outside` says what the values outside it have become.
-fn simulate(kernel: &Kernel, repeat: &Loop, outside: &impl Fn(Value) -> Value, max_turns: u32) -> Option<Ending> {
+/// Gives the bits of the values that are known.
+pub(super) type Known<'a> = &'a dyn Fn(Value) -> Option<u64>;
+
+/// Runs a loop on what is known outside it. `each_turn` gets what is known in each whole turn, and may give up.
+pub(super) fn simulate(
+    kernel: &Kernel,
+    repeat: &Loop,
+    outside: Known,
+    each_turn: &mut dyn FnMut(Known) -> Option<()>,
+) -> Option<Ending> {
     let inside: Vec<Value> = repeat.body.iter().flat_map(Statement::results).copied().collect();
     let evaluate = |value, parameters: &FxHashMap<Value, Option<u64>>| {
         constant::evaluate(kernel, value, &|leaf| match parameters.get(&leaf) {
             Some(&bits) => bits,
             None if inside.contains(&leaf) => None,
-            None => kernel.constant(outside(leaf)),
+            None => outside(leaf),
         })
     };
-    let mut parameters = repeat.carried.iter().map(|it| (it.parameter, kernel.constant(outside(it.first)))).collect();
+    let mut parameters = repeat.carried.iter().map(|it| (it.parameter, outside(it.first))).collect();
     let exits: Vec<_> = (repeat.body.iter().enumerate())
         .filter_map(
             |(position, it)| if let Statement::Exit(condition, _) = it { Some((position, *condition)) } else { None },
         )
         .collect();
-    for turns in 0..=max_turns {
+    for turns in 0..=MAX_TURNS {
         for &(position, condition) in &exits {
             if evaluate(condition, &parameters)? == 1 {
                 return Some(Ending { turns, position });
             }
         }
+        each_turn(&|value| evaluate(value, &parameters))?;
         let next = |it: &Carried| parameters[&it.parameter].and_then(|_| evaluate(it.next, &parameters));
         parameters = repeat.carried.iter().map(|it| (it.parameter, next(it))).collect();
     }
@@ -67,7 +76,7 @@ fn unrolled_size(kernel: &Kernel, block: &[Statement]) -> Option<u32> {
     let size = |statement: &Statement| match statement {
         Statement::If(choice) => choice.arms.iter().map(|arm| unrolled_size(kernel, &arm.block)).sum(),
         Statement::Loop(repeat) => {
-            let turns = simulate(kernel, repeat, &|it| it, MAX_TURNS)?.turns;
+            let turns = simulate(kernel, repeat, &|it| kernel.constant(it), &mut |_| Some(()))?.turns;
             Some(unrolled_size(kernel, &repeat.body)? * turns.max(1)).filter(|&size| size <= PROMOTION_BUDGET)
         }
         _ => Some(cost::of_statement(kernel, statement)),
@@ -76,7 +85,7 @@ fn unrolled_size(kernel: &Kernel, block: &[Statement]) -> Option<u32> {
 }
 
 fn plan(kernel: &Kernel, repeat: &Loop, outside: &impl Fn(Value) -> Value) -> Option<Ending> {
-    let ending = simulate(kernel, repeat, outside, MAX_TURNS)?;
+    let ending = simulate(kernel, repeat, &|it| kernel.constant(outside(it)), &mut |_| Some(()))?;
     let indexes_private = contains(&repeat.body, &|statement| {
         kernel.access(statement).is_some_and(|(access, _)| {
             let memory = &kernel[access.memory];
@@ -233,7 +242,7 @@ impl<F: Fn(&Kernel, &Loop) -> u32> PartUnroller<'_, F> {
 }
 
 /// Copies the last turn of a loop, as far as the exit at this position.
-fn finish(pass: &mut impl Rewrite, repeat: &Loop, values: &[Value], position: usize) {
+pub(super) fn finish(pass: &mut impl Rewrite, repeat: &Loop, values: &[Value], position: usize) {
     turn(pass, repeat, values, &repeat.body[..position]);
     if let Statement::Exit(_, given) = &repeat.body[position] {
         let results = pass.get_all(given);
@@ -242,7 +251,7 @@ fn finish(pass: &mut impl Rewrite, repeat: &Loop, values: &[Value], position: us
 }
 
 /// Copies statements of a loop's body, less its exits, for one turn. Returns the values for the next.
-fn turn(pass: &mut impl Rewrite, repeat: &Loop, values: &[Value], statements: &[Statement]) -> Vec<Value> {
+pub(super) fn turn(pass: &mut impl Rewrite, repeat: &Loop, values: &[Value], statements: &[Statement]) -> Vec<Value> {
     repeat.carried.iter().zip(values).for_each(|(it, &value)| pass.set(it.parameter, value));
     statements.iter().filter(|it| !matches!(it, Statement::Exit(..))).for_each(|it| pass.statement(it));
     repeat.carried.iter().map(|it| pass.get(it.next)).collect()

@@ -4,6 +4,9 @@ use crate::ssa::builder::Builder;
 use crate::ssa::rewrite::{Copier, Rewrite};
 use crate::ssa::{Access, Block, Builtin, Kernel, MemoryId, Op, Scope, Space, Statement, Type, Value, constant};
 
+/// Up to this many stores for each invocation are made with no loop.
+const FEW_TURNS: u32 = 8;
+
 pub(in crate::ssa) fn zero_workgroup_memory(builder: &mut Builder, body: &[Statement]) -> Block {
     let mut survey =
         Survey { kernel: builder, stores: Vec::new(), fenced: 0, verdicts: vec![None; builder.memories.len()] };
@@ -18,11 +21,19 @@ pub(in crate::ssa) fn zero_workgroup_memory(builder: &mut Builder, body: &[State
         let (cells, invocations) = (builder[memory].cells(), builder.invocations());
         let zero = builder.bits(if builder[memory].cell == 8 { Type::I64 } else { Type::I32 }, 0);
         let (start, end, own) = (builder.int(0), builder.int(cells), builder.local_index());
-        builder.count(start, end, invocations, |b, first| {
+        let clear = |b: &mut Builder, first| {
             let index = b.add(first, own);
             let access = Access { guard: b.less(index, cells), ..b.cell(memory, index) };
             b.store(access, zero);
-        });
+        };
+        if cells <= FEW_TURNS * invocations {
+            for first in (0..cells).step_by(invocations as usize) {
+                let first = builder.int(first);
+                clear(builder, first);
+            }
+        } else {
+            builder.count(start, end, invocations, clear);
+        }
     }
     builder.barrier(Scope::Workgroup);
     Copier::new(builder).statements(body);

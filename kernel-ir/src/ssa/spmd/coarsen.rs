@@ -7,7 +7,7 @@ use super::widen::{Home, Inputs, Widener};
 use crate::FloatMode;
 use crate::ssa::analysis::{Counter, Sources, cost};
 use crate::ssa::builder::Builder;
-use crate::ssa::passes::{Checks, Expansion, defer_checks, expand, predicate, unroll_partly};
+use crate::ssa::passes::{Checks, Expansion, defer_checks, expand, predicate, unroll_nests, unroll_partly};
 use crate::ssa::rewrite::{Copier, Rewrite};
 use crate::ssa::{
     Atomic, Block, Builtin, Kernel, Loop, MemoryId, Op, Pipeline, SUBGROUP_SIZE, Space, Statement, Value, Variances,
@@ -89,6 +89,9 @@ fn prepare(kernel: &Kernel, tile: Tile, gain: Option<Gain>, open_batch: u32) -> 
     let mut pipeline = Pipeline::new(kernel);
     pipeline.run(|builder, body| expand(builder, body, functions));
     pipeline.run(|builder, body| deal(builder, body, tile, block, gain == Some(Gain::Stencil)));
+    if contains(&pipeline.body, &|statement| matches!(statement, Statement::Loop(_))) {
+        pipeline.run(unroll_nests);
+    }
     pipeline.run(predicate);
     let turns_at_a_time = |kernel: &Kernel, repeat: &Loop| turns_at_a_time(kernel, repeat, open_batch);
     let (mut wants_registers, mut has_deep_loops) = (false, false);

@@ -284,8 +284,12 @@ impl Splitter<'_> {
             self.copier.builder.for_each_operand(statement, |operand| self.uses[operand.index()] -= 1)
         });
         let (mut statements, mut after_check) = (Vec::new(), false);
+        // A line is printed through an atomic, and must not be lost to a later fault.
+        let mut may_print = false;
         for statement in run {
-            if self.runs_once(statement, after_check) {
+            let is_atomic = |it: &Statement| matches!(*it, Statement::Let(value) if matches!(self.copier.builder[value].op, Op::Atomic(..)));
+            may_print |= statement.contains(&is_atomic);
+            if self.runs_once(statement, after_check) && !(may_print && statement.contains(&holds_back)) {
                 self.copier.copy(statement);
                 self.shared.extend(statement.results());
             } else {
