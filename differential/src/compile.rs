@@ -13,6 +13,7 @@ use kernel_source::{Diagnostic, Sources};
 use crate::rust::KERNEL_MARK;
 use crate::{Case, Family, Result};
 
+const UNOPTIMISED: &str = "-Copt-level=0";
 const WORDS: Type = Type::Array { element: &Type::Scalar(Scalar::U32), len: None, stride: 4 };
 const BINDINGS: &[Binding] = &[
     Binding { name: "params", group: 0, binding: 0, access: Access::Uniform, ty: &Type::Vector(Scalar::U32, 4) },
@@ -35,6 +36,8 @@ pub(crate) struct Builder {
     folder: tempfile::TempDir,
     files: Cell<usize>,
     support: OnceCell<PathBuf>,
+    /// Whether the CPU code is optimised, as it is for users.
+    optimises: bool,
 }
 
 /// Devices keep records for good.
@@ -43,8 +46,8 @@ fn leaked<T>(items: impl IntoIterator<Item = T>) -> &'static [T] {
 }
 
 impl Builder {
-    pub(crate) fn new() -> Result<Self> {
-        Ok(Self { folder: tempfile::tempdir()?, files: Cell::new(0), support: OnceCell::new() })
+    pub(crate) fn new(optimises: bool) -> Result<Self> {
+        Ok(Self { folder: tempfile::tempdir()?, files: Cell::new(0), support: OnceCell::new(), optimises })
     }
 
     fn write(&self, extension: &str, text: &str) -> Result<String> {
@@ -107,7 +110,8 @@ impl Builder {
             cpu::write(&symbols.iter().zip(kernels).map(|(symbol, it)| (&**symbol, &it.native)).collect::<Vec<_>>());
         let support =
             format!("--extern={}={}", cpu::SUPPORT_CRATE, self.support.get().map_or(Path::new(""), |it| it).display());
-        let library = self.load(&source, &[&[&*support], skipped].concat())?;
+        let level: &[&str] = if self.optimises { &[] } else { &[UNOPTIMISED] };
+        let library = self.load(&source, &[&[&*support], skipped, level].concat())?;
         // SAFETY: the `cpu` target wrote these symbols, and the library is never unloaded.
         symbols.iter().map(|symbol| Ok(unsafe { CpuCode::new(*library.get(symbol.as_bytes())?) })).collect()
     }
@@ -121,7 +125,7 @@ impl Builder {
                 text.split(KERNEL_MARK).next().unwrap_or_default()
             )
         };
-        let library = self.load(&cases.iter().enumerate().map(module).collect::<String>(), &["-Copt-level=0"])?;
+        let library = self.load(&cases.iter().enumerate().map(module).collect::<String>(), &[UNOPTIMISED])?;
         // SAFETY: each symbol has this type, as written just above, and the library is never unloaded.
         (0..cases.len()).map(|index| Ok(unsafe { *library.get(format!("run{index}").as_bytes())? })).collect()
     }

@@ -43,11 +43,11 @@ pub(crate) struct Judge {
 
 impl Judge {
     /// With the devices of these kinds, which must exist, or with all that there are if none is named.
-    pub(crate) fn new(kinds: &[String]) -> Result<Self> {
+    pub(crate) fn new(kinds: &[&str], builder: Builder) -> Result<Self> {
         let cpu = |form| Device::cpu_with(CpuOptions { form: Some(form), threads: None });
         let mut devices = Vec::new();
         for (kind, target) in [("cpu", Target::Cpu), ("wgpu", Target::Wgsl), ("cuda", Target::Ptx)] {
-            let is_named = kinds.iter().any(|named| named == kind);
+            let is_named = kinds.contains(&kind);
             match target {
                 _ if !is_named && !kinds.is_empty() => {}
                 Target::Cpu => devices.extend(CpuForm::ALL.into_iter().flat_map(cpu).map(|device| (target, device))),
@@ -65,7 +65,7 @@ impl Judge {
             |_| random.choice(edges).filter(|_| random.u8(..3) == 0).unwrap_or(random.u32(..) >> random.u32(..32));
         let oracle = |order| kernel_oracle::device_with(Options { order, print_warnings: false, ..Options::default() });
         let oracles = [oracle(Order::Forward)?, oracle(Order::Reverse)?];
-        Ok(Self { builder: Builder::new()?, devices, oracles, input: (0..INPUT_WORDS).map(word).collect() })
+        Ok(Self { builder, devices, oracles, input: (0..INPUT_WORDS).map(word).collect() })
     }
 
     /// wgpu promises too little of floats for the other families.

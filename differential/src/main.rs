@@ -1,7 +1,6 @@
 //! Generates kernels from seeds, runs them on the oracle and on every device, and shrinks those on which they differ.
 //!
-//! `cargo run -p differential -- FAMILY FIRST COUNT [DEVICE...]`, where a family is `native`, `portable` or `rust`, and a
-//! device is `cpu`, `wgpu` or `cuda`. A shrunk kernel is saved in the current folder.
+//! See [`USAGE`]. A shrunk kernel is saved in the current folder.
 
 mod compile;
 mod judge;
@@ -13,13 +12,34 @@ use std::error::Error;
 use std::ops::Range;
 use std::process::ExitCode;
 
+use compile::Builder;
 use judge::Judge;
 use tree::Node;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-/// The kernels of one call of rustc.
-const BATCH: usize = 16;
+const USAGE: &str = "usage: differential native|portable|rust FIRST COUNT [cpu|wgpu|cuda]... [OPTION]...
+  --small        kernels of a few statements, which compile far faster
+  --unoptimised  rustc does not optimise the CPU code
+  --print        prints the kernels, and runs nothing";
+
+/// How much a random kernel holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Size {
+    Small,
+    Large,
+}
+
+impl Size {
+    fn choose<T>(self, small: T, large: T) -> T {
+        if self == Self::Small { small } else { large }
+    }
+
+    /// The kernels of one call of rustc.
+    fn batch(self) -> usize {
+        self.choose(100, 16)
+    }
+}
 
 /// A kind of random kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,10 +53,10 @@ enum Family {
 }
 
 impl Family {
-    fn generate(self, seed: u64) -> Case {
+    fn generate(self, seed: u64, size: Size) -> Case {
         let (tree, invocations) = match self {
-            Self::Rust => rust::generate(seed),
-            _ => wgsl::generate(seed, self == Self::Native),
+            Self::Rust => rust::generate(seed, size),
+            _ => wgsl::generate(seed, size, self == Self::Native),
         };
         Case { family: self, seed, tree, invocations }
     }
@@ -57,10 +77,10 @@ struct Case {
 }
 
 /// Runs the seeds, and gives each case that fails, shrunk, with what is wrong.
-fn search(judge: &Judge, family: Family, seeds: Range<u64>) -> Result<Vec<(Case, String)>> {
+fn search(judge: &Judge, family: Family, size: Size, seeds: Range<u64>) -> Result<Vec<(Case, String)>> {
     let mut failures = Vec::new();
-    for batch in seeds.collect::<Vec<_>>().chunks(BATCH) {
-        let cases: Vec<_> = batch.iter().map(|&seed| family.generate(seed)).collect();
+    for batch in seeds.collect::<Vec<_>>().chunks(size.batch()) {
+        let cases: Vec<_> = batch.iter().map(|&seed| family.generate(seed, size)).collect();
         for (case, verdict) in cases.iter().zip(judge.judge(&cases)?) {
             let Err(failure) = verdict else { continue };
             eprintln!("{family:?} {}: {}", case.seed, failure.detail);
@@ -82,13 +102,20 @@ fn search(judge: &Judge, family: Family, seeds: Range<u64>) -> Result<Vec<(Case,
 }
 
 fn run(arguments: &[String]) -> Result<bool> {
-    let [family, first, count, devices @ ..] = arguments else {
-        return Err("usage: differential native|portable|rust FIRST COUNT [cpu|wgpu|cuda]...".into());
-    };
+    let (mut options, words): (Vec<_>, Vec<_>) = arguments.iter().map(|it| &**it).partition(|it| it.starts_with("--"));
+    let [is_small, is_unoptimised, prints] =
+        ["--small", "--unoptimised", "--print"].map(|name| options.extract_if(.., |it| *it == name).count() > 0);
+    let ([family, first, count, devices @ ..], []) = (&words[..], &options[..]) else { return Err(USAGE.into()) };
     let mut families = [Family::Native, Family::Portable, Family::Rust].into_iter();
     let family = families.find(|it| format!("{it:?}").eq_ignore_ascii_case(family)).ok_or("there is no such family")?;
-    let (first, count, judge) = (first.parse()?, count.parse::<u64>()?, Judge::new(devices)?);
-    let failures = search(&judge, family, first..first + count)?;
+    let (first, count, size) =
+        (first.parse()?, count.parse::<u64>()?, if is_small { Size::Small } else { Size::Large });
+    if prints {
+        (first..first + count).for_each(|seed| println!("{}", family.generate(seed, size).tree));
+        return Ok(true);
+    }
+    let judge = Judge::new(devices, Builder::new(!is_unoptimised)?)?;
+    let failures = search(&judge, family, size, first..first + count)?;
     for (case, detail) in &failures {
         let path = format!("differential_{}.{}", case.seed, family.extension());
         std::fs::write(&path, case.tree.to_string())?;
@@ -119,10 +146,10 @@ fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 mod tests {
     use super::*;
 
-    fn agree(family: Family, seeds: Range<u64>, devices: &[&str]) {
+    fn agree(family: Family, size: Size, seeds: Range<u64>, devices: &[&str]) {
         on_large_stack(|| {
-            let judge = Judge::new(&devices.iter().map(|name| name.to_string()).collect::<Vec<_>>()).unwrap();
-            if let Some((case, detail)) = search(&judge, family, seeds).unwrap().first() {
+            let judge = Judge::new(devices, Builder::new(true).unwrap()).unwrap();
+            if let Some((case, detail)) = search(&judge, family, size, seeds).unwrap().first() {
                 panic!("seed {}: {detail}\n{}", case.seed, case.tree);
             }
         });
@@ -130,17 +157,18 @@ mod tests {
 
     #[test]
     fn native_targets_match_the_oracle_bit_for_bit() {
-        agree(Family::Native, 0..6, &[]);
+        agree(Family::Native, Size::Large, 0..6, &[]);
+        agree(Family::Native, Size::Small, 0..20, &[]);
     }
 
     #[test]
     fn every_device_matches_the_oracle() {
-        agree(Family::Portable, 0..4, &[]);
+        agree(Family::Portable, Size::Large, 0..4, &[]);
     }
 
     #[test]
     fn rust_means_what_rustc_makes_of_it() {
-        agree(Family::Rust, 0..2, &[]);
-        agree(Family::Rust, 2..16, &["oracle"]);
+        agree(Family::Rust, Size::Large, 0..2, &[]);
+        agree(Family::Rust, Size::Large, 2..16, &["oracle"]);
     }
 }

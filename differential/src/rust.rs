@@ -4,6 +4,7 @@
 
 use fastrand::Rng;
 
+use crate::Size;
 use crate::judge::OWN_WORDS;
 use crate::tree::Node;
 
@@ -116,15 +117,16 @@ fn canonical(x: f64) -> u32 { if x.is_nan() { 1 } else { (x.to_bits() >> 32) as 
 
 struct Generator {
     random: Rng,
+    size: Size,
     types: Vec<&'static str>,
     loops: usize,
 }
 
 /// A kernel file, and the invocations of its workgroup.
-pub(crate) fn generate(seed: u64) -> (Node, u32) {
+pub(crate) fn generate(seed: u64, size: Size) -> (Node, u32) {
     let mut random = Rng::with_seed(seed);
     let mut types = vec!["u32", "bool"];
-    types.extend(random.choose_multiple(TYPES, 3));
+    types.extend(random.choose_multiple(TYPES, size.choose(1, 3)));
     types.sort_unstable();
     types.dedup();
     let variables = || types.iter().flat_map(|ty| [(ty, 0), (ty, 1)]);
@@ -149,8 +151,8 @@ pub fn main(t: Thread, params: UVec4, input: &[u32], output: &mut [u32], counter
         variables().enumerate().map(declare).collect::<String>(),
         variables().enumerate().map(record).collect::<String>(),
     );
-    let mut generator = Generator { random, types, loops: 0 };
-    (Node::expand(&template, |_| generator.block(2, 6)), INVOCATIONS)
+    let mut generator = Generator { random, size, types, loops: 0 };
+    (Node::expand(&template, |_| generator.block(size.choose(1, 2), size.choose(2, 6))), INVOCATIONS)
 }
 
 /// Starts the part of the file that rustc does not get.
@@ -173,7 +175,7 @@ impl Generator {
         let node = Node::expand(&template, |part| match part {
             'S' => {
                 self.loops += usize::from(template.contains("$L"));
-                let block = self.block(depth - 1, 3);
+                let block = self.block(depth - 1, self.size.choose(2, 3));
                 self.loops = loops;
                 block
             }
@@ -181,7 +183,7 @@ impl Generator {
             'l' => Node::text(format!("'loop{}", self.random.usize(..loops))),
             'c' => Node::text(format!("counter{loops}")),
             'V' => Node::text(format!("{ty}_{}", self.random.u8(..2))),
-            _ => self.operand(part, ty, 3),
+            _ => self.operand(part, ty, self.size.choose(2, 3)),
         });
         node.or("")
     }

@@ -6,6 +6,7 @@
 
 use fastrand::Rng;
 
+use crate::Size;
 use crate::judge::{COUNTERS, GROUPS, INPUT_WORDS, OWN_WORDS};
 use crate::tree::Node;
 
@@ -132,27 +133,31 @@ fn search(key: u32, start: u32) -> u32 {
 
 struct Generator {
     random: Rng,
+    size: Size,
     is_native: bool,
     has_subgroups: bool,
     types: Vec<Type>,
     /// The counters of the loops that are open.
     counters: Vec<String>,
+    /// The text of the statements, once they are made.
+    body: String,
 }
 
 /// A kernel, and the invocations of its workgroup.
-pub(crate) fn generate(seed: u64, is_native: bool) -> (Node, u32) {
+pub(crate) fn generate(seed: u64, size: Size, is_native: bool) -> (Node, u32) {
     let mut random = Rng::with_seed(seed);
     let [x, y] =
         random.choice([[1, 1], [5, 1], [8, 1], [32, 1], [64, 1], [70, 1], [8, 4], [3, 7], [16, 8]]).expect("not empty");
     let mut types = vec![WORD, TRUTH];
-    for _ in 0..3 {
+    for _ in 0..size.choose(1, 3) {
         let scalars = ["u32", "i32", "i32", "f32", "f32", "f32", "bool", "u64", "i64", "f64", "f16"];
         let scalar = scalars[random.usize(..if is_native { scalars.len() } else { 9 })];
         let ty = Type { scalar, size: random.choice([1, 1, 2, 3, 4]).expect("not empty") };
         types.extend((!types.contains(&ty)).then_some(ty));
     }
-    let has_subgroups = is_native && random.u8(..3) == 0;
-    let mut generator = Generator { random, is_native, has_subgroups, types, counters: Vec::new() };
+    let has_subgroups = is_native && random.u8(..size.choose(6, 3)) == 0;
+    let mut generator =
+        Generator { random, size, is_native, has_subgroups, types, counters: Vec::new(), body: String::new() };
     let extensions = [("f16", "enable f16;\n"), ("f64", "enable wgpu_f64;\n")].into_iter();
     let enables: String =
         extensions.filter(|it| generator.types.iter().any(|ty| ty.scalar == it.0)).map(|it| it.1).collect();
@@ -167,8 +172,13 @@ $v$b$o$r}}\n",
     );
     let tree = Node::expand(&template, |part| match part {
         'v' => generator.declarations(),
-        'b' => generator.block(3, true, 7),
+        'b' => {
+            let body = generator.block(size.choose(2, 3), true, size.choose(2, 7));
+            generator.body = body.to_string();
+            body
+        }
         'o' => generator.results(),
+        _ if size == Size::Small && generator.random.u8(..4) > 0 => Node::text(""),
         _ => generator.statement_from(&["if $b { return; }\n$S"], 1, false),
     });
     (tree, x * y)
@@ -201,11 +211,15 @@ impl Generator {
         Node::list(variables.into_iter().map(declare).collect())
     }
 
-    /// Folds every variable into the output.
+    /// Folds the variables into the output. A small kernel leaves out those that it does not mention.
     fn results(&mut self) -> Node {
-        let mut words = vec!["own[0] + own[1] * 3 + own[2] * 5 + own[3] * 7 + own[4] * 9".to_owned()];
-        words.push("record.tag + record.cells[0].y + record.cells[1].x * 3 + record.cells[2].y * 5".into());
-        for (ty, name) in self.variables() {
+        let counts = |name: &str| self.size == Size::Large || self.body.contains(name);
+        let aggregates = [
+            ("own", "own[0] + own[1] * 3 + own[2] * 5 + own[3] * 7 + own[4] * 9"),
+            ("record", "record.tag + record.cells[0].y + record.cells[1].x * 3 + record.cells[2].y * 5"),
+        ];
+        let mut words: Vec<_> = aggregates.iter().filter(|it| counts(it.0)).map(|it| it.1.to_owned()).collect();
+        for (ty, name) in self.variables().into_iter().filter(|it| counts(&it.1)) {
             for part in 0..ty.size {
                 let value = if ty.size == 1 { name.clone() } else { format!("{name}[{part}]") };
                 words.push(match ty.scalar {
@@ -215,6 +229,9 @@ impl Generator {
                     _ => format!("u32({value})"),
                 });
             }
+        }
+        if self.size == Size::Small {
+            words = Vec::from_iter(words.into_iter().reduce(|hash, word| format!("({hash}) * 31 + {word}")));
         }
         let store = |(slot, word): (usize, String)| {
             Node::text(format!("output[id * OWN + {}] += {word};\n", slot % OWN_WORDS)).or("")
@@ -283,7 +300,7 @@ impl Generator {
         let node = Node::expand(&template, |part| match part {
             'S' | 'A' => {
                 self.counters.extend(is_loop.then(|| counter.clone()));
-                let block = self.block(depth - 1, is_uniform && part == 'A', 3);
+                let block = self.block(depth - 1, is_uniform && part == 'A', self.size.choose(2, 3));
                 self.counters.truncate(self.counters.len() - usize::from(is_loop));
                 block
             }
@@ -295,7 +312,7 @@ impl Generator {
                 WORD,
                 1,
             ),
-            _ => self.operand(part, ty, 3),
+            _ => self.operand(part, ty, self.size.choose(2, 3)),
         });
         node.or("")
     }
