@@ -231,7 +231,7 @@ impl Generator {
             }
         }
         if self.size == Size::Small {
-            words = Vec::from_iter(words.into_iter().reduce(|hash, word| format!("({hash}) * 31 + {word}")));
+            words = vec![words.iter().fold("lid".into(), |hash, word| format!("({hash}) * 31 + {word}"))];
         }
         let store = |(slot, word): (usize, String)| {
             Node::text(format!("output[id * OWN + {}] += {word};\n", slot % OWN_WORDS)).or("")

@@ -9,6 +9,7 @@ use kernel_ir::ssa::{
 };
 
 use super::operation::{literal, scalar_type};
+use super::pieces::Pieces;
 use super::tally::TALLY_BYTES;
 use crate::lines::emit;
 
@@ -24,6 +25,7 @@ pub(super) struct Writer<'a> {
     pub(super) kernel: &'a Kernel,
     pub(super) variances: Variances,
     pub(super) tallies: Vec<Tally>,
+    pub(super) pieces: Pieces,
     pub(super) text: String,
     /// For each value, whether its `wN` is in scope.
     is_widened: Vec<bool>,
@@ -37,6 +39,7 @@ impl Function {
             kernel,
             variances: Variances::of_kernel(kernel, width),
             tallies: Tally::find(kernel),
+            pieces: Pieces::find(kernel),
             text: String::new(),
             is_widened: vec![false; kernel.values.len()],
             widened: Vec::new(),
@@ -165,14 +168,25 @@ impl Writer<'_> {
 
     /// Writes a block in a scope that the caller has opened, and then hands `values` to `receivers`.
     /// `results` are those of the loop whose body it is.
-    fn block(&mut self, block: &[Statement], results: &[Value], (receivers, values): (&[Value], &[Value])) {
-        let outer = self.widened.len();
+    pub(super) fn block(&mut self, block: &[Statement], results: &[Value], (receivers, values): (&[Value], &[Value])) {
+        let (outer, mut rest) = (self.widened.len(), block);
+        while let Some([before, piece, after]) = self.pieces.take(rest) {
+            self.statements(before, results);
+            self.piece(piece);
+            rest = after;
+        }
+        self.statements(rest, results);
+        self.assign(receivers, values);
+        self.widened.drain(outer..).for_each(|value| self.is_widened[value.index()] = false);
+    }
+
+    fn statements(&mut self, block: &[Statement], results: &[Value]) {
         let clusters = Clusters::find(self.kernel, block, &|cluster| self.transposes(cluster));
         for (position, statement) in block.iter().enumerate() {
             match (clusters.at(position), statement) {
                 (Some(Some(cluster)), _) => self.cluster(cluster),
                 (_, Statement::Barrier(kernel_ir::ssa::Scope::Grid)) => {
-                    emit!(self, "if !((*launch).meet)((*launch).meeting) {{ return 0; }}")
+                    emit!(self, "if !((*launch).meet)((*launch).meeting) {{ {}; }}", self.pieces.leave(0))
                 }
                 (_, Statement::Fence(Reach::Device | Reach::System)) => {
                     emit!(self, "std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);")
@@ -186,7 +200,7 @@ impl Writer<'_> {
                 (_, Statement::Store(access, value)) => self.store(*access, *value),
                 (_, Statement::Check(ok, site)) => {
                     let ok = if self.is_vector(*ok) { format!("all({ok})") } else { self.scalar(*ok) };
-                    emit!(self, "if !{ok} {{ std::hint::cold_path(); return {}; }}", site + 1);
+                    emit!(self, "if !{ok} {{ std::hint::cold_path(); {}; }}", self.pieces.leave(site + 1));
                 }
                 (_, Statement::If(choice)) => self.choose(choice),
                 (_, Statement::Loop(repeat)) => self.repeat(repeat),
@@ -197,8 +211,6 @@ impl Writer<'_> {
                 }
             }
         }
-        self.assign(receivers, values);
-        self.widened.drain(outer..).for_each(|value| self.is_widened[value.index()] = false);
     }
 
     fn define(&mut self, value: Value) {

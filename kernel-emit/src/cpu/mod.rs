@@ -14,6 +14,7 @@ mod atomic;
 mod function;
 mod memory;
 mod operation;
+mod pieces;
 mod tally;
 
 use kernel_ir::ssa::{self, Effort, Kernel, Machine};
@@ -140,4 +141,59 @@ fn needs(kernel: &Kernel) -> Vec<String> {
         format!("Need {{ min_bytes: {}, written: {}, align: {align} }}", it.bytes, u32::from(it.is_writable()))
     };
     buffers.zip(widest).map(need).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use kernel_ir::FloatMode;
+    use kernel_source::Sources;
+
+    use super::*;
+
+    /// The code of a kernel that repeats a statement, in which `#` is a running number.
+    fn code(statement: &str, times: usize) -> String {
+        let body: String = (0..times).map(|number| statement.replace('#', &number.to_string())).collect();
+        let text = format!(
+            "@group(0) @binding(0) var<storage, read_write> data: array<f32>;
+            var<workgroup> tile: array<f32, 64>;
+            @compute @workgroup_size(64)
+            fn main(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) local: u32) {{
+                var x = data[id.x]; {body} data[id.x] = x;
+            }}"
+        );
+        let module = kernel_ir::wgsl::lower(&Arc::new(Sources::single("test.wgsl", &text))).unwrap();
+        write(&[("kernel", &ssa::lower(&module, 0, FloatMode::Fused).unwrap())])
+    }
+
+    /// The lines of the longest function or piece, without the pieces in it.
+    fn longest_function(code: &str) -> usize {
+        let (mut open, mut longest) = (vec![0], 0);
+        for line in code.lines() {
+            match line {
+                _ if line.contains("fn run(") => open = vec![0],
+                _ if line.ends_with("move || {") => open.push(0),
+                _ if line.starts_with("})()") => _ = open.pop(),
+                _ => *open.last_mut().unwrap() += 1,
+            }
+            longest = longest.max(open[open.len() - 1]);
+        }
+        longest
+    }
+
+    #[test]
+    fn a_large_kernel_gets_less_code_for_each_statement_and_no_long_function() {
+        for statement in [
+            "x = x * x + data[id.x + #];",
+            "if x > # { data[id.x + #] = x; }",
+            "for (var k = #u; k < arrayLength(&data); k++) { x = x * x + data[id.x + k]; }",
+            "tile[local] = x; workgroupBarrier(); x += tile[(local + #) % 64]; workgroupBarrier();",
+        ] {
+            let (usual, large) = (code(statement, 20), code(statement, 2000));
+            let (usual_lines, large_lines) = (usual.lines().count(), large.lines().count());
+            assert!(large_lines < 70 * usual_lines, "{statement}: {usual_lines} lines became {large_lines}");
+            assert!(longest_function(&large) < 2000, "{statement}: {}", longest_function(&large));
+        }
+    }
 }

@@ -145,6 +145,14 @@ fn a_kernel_that_inlines_without_bound_is_refused() {
 }
 
 #[test]
+fn unrolling_adds_a_bounded_amount_to_a_kernel() {
+    let short_loop = "for (var k = 0u; k < 32u; k++) { sum = sum * sum + src[local * k]; }";
+    let size = |loops| count(&kernel(&format!("var sum = 0.0; {} dst[0] = sum;", short_loop.repeat(loops))), |_| true);
+    let (one, many) = (size(1), size(1000));
+    assert!(one > 100 && many < 25 * 1000, "{one}, {many}");
+}
+
+#[test]
 fn the_turns_of_a_loop_with_a_subgroup_operation_are_not_batched() {
     let kernel =
         kernel("for (var turn = 0u; turn < local; turn++) { dst[id.x] += subgroupBroadcastFirst(src[turn]); }");

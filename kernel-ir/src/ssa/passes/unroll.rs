@@ -12,6 +12,8 @@ use crate::ssa::{Block, Carried, Kernel, Loop, Op, Range, Space, Statement, Valu
 const BUDGET: u32 = 400;
 /// The same for a loop that indexes private memory, which unrolling may turn into registers.
 const PROMOTION_BUDGET: u32 = 3000;
+/// The most that one pass adds to a whole kernel. The loops that come after that stay.
+const KERNEL_BUDGET: u32 = 12_000;
 const MAX_TURNS: u32 = 64;
 /// What a batch of turns leaves over goes in batches of half the size, down to this one.
 const LEAST_BATCH: u32 = 4;
@@ -24,7 +26,7 @@ pub(in crate::ssa) fn can_unroll(kernel: &Kernel, body: &[Statement]) -> bool {
 }
 
 pub(in crate::ssa) fn unroll(builder: &mut Builder, body: &[Statement]) -> Block {
-    Unroller(Copier::new(builder)).rewrite(body)
+    Unroller { copier: Copier::new(builder), budget: KERNEL_BUDGET }.rewrite(body)
 }
 
 /// How a loop ends: after this many whole turns, at this position of its body.
@@ -101,18 +103,27 @@ fn plan(kernel: &Kernel, repeat: &Loop, outside: &impl Fn(Value) -> Value) -> Op
     (pays || ending.turns <= 1).then_some(ending)
 }
 
-struct Unroller<'a>(Copier<'a>);
+struct Unroller<'a> {
+    copier: Copier<'a>,
+    /// What is left of [`KERNEL_BUDGET`].
+    budget: u32,
+}
 
 impl Rewrite for Unroller<'_> {
     fn parts(&mut self) -> (&mut Builder, &mut Mapping) {
-        self.0.parts()
+        self.copier.parts()
     }
 
     fn statement(&mut self, statement: &Statement) {
         let Statement::Loop(repeat) = statement else { return self.copy(statement) };
-        let Some(ending) = plan(self.0.builder, repeat, &|value| self.0.mapping.get(value)) else {
+        let kernel = &**self.copier.builder;
+        let Some((ending, left)) = plan(kernel, repeat, &|value| self.copier.mapping.get(value)).and_then(|ending| {
+            let growth = cost::size(kernel, &repeat.body).saturating_mul(ending.turns.saturating_sub(1));
+            Some((ending, self.budget.checked_sub(growth)?))
+        }) else {
             return self.copy(statement);
         };
+        self.budget = left;
         let mut values: Vec<_> = repeat.carried.iter().map(|it| self.get(it.first)).collect();
         for _ in 0..ending.turns {
             values = turn(self, repeat, &values, &repeat.body);

@@ -89,13 +89,17 @@ impl Walk<'_> {
         builder.touch_all();
     }
 
+    fn speculates(&self) -> bool {
+        self.layout.machine.effort >= Effort::Speculative
+    }
+
     fn by_lane(&self, b: &mut Builder, start: [Value; 3]) {
         let (zero, room) = (b.int(0), b.sub(self.region.extent[0], start[0]));
         let (lanes, uniform) = (b.min(room, self.layout.machine.width), Variances::new(b, &[], 1, &[]));
         b.count(zero, lanes, 1, |b, lane| {
             let body = self.widen(b, &self.region.body, &uniform, Tile::ONE, start, Lanes::One(lane));
             let body = unfuse_sums(b, &body);
-            let versioned = version_loops(b, &body);
+            let versioned = if self.speculates() { version_loops(b, &body) } else { body };
             b.append(versioned);
         });
     }
@@ -104,7 +108,7 @@ impl Walk<'_> {
     fn tile(&self, b: &mut Builder, tile: Tile, start: [Value; 3]) {
         let (region, lanes) = (self.region, self.layout.machine.width);
         let columns = tile.x * lanes;
-        let guessed = if self.layout.machine.effort == Effort::Fast { self.speculate(b, tile, start) } else { None };
+        let guessed = if self.speculates() { self.speculate(b, tile, start) } else { None };
         let end = b.add(start[0], columns);
         let overhangs = if b[region.extent[0]].range.zeros() >= columns.ilog2() {
             b.truth(false)

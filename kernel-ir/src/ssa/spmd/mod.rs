@@ -17,17 +17,38 @@ mod version;
 mod widen;
 
 pub use self::coarsen::{Coarsened, coarsen, for_short_loops, one_per_thread};
+use self::layout::Layout;
 pub(crate) use self::layout::is_global_x;
 use super::passes::{Expansion, expand};
-use super::{Kernel, Pipeline};
+use super::{Kernel, Pipeline, walk};
 
-/// How much code may be spent on speed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The most statements of code with tiles, which make it up to nine times as long.
+const TILED_BUDGET: usize = 3000;
+/// The most statements of code with a second path, which makes it about twice as long.
+const SPECULATIVE_BUDGET: usize = 8000;
+
+/// How much code may be spent on speed. Each adds to the one before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Effort {
     /// One vector at a time, always with checks.
     Compact,
-    /// Several vectors in step, and a second path without checks.
+    /// What takes no more code: workgroup memory by columns, and single lanes where vectors would only gather.
+    Checked,
+    /// A second path without checks.
+    Speculative,
+    /// Several vectors in step.
     Fast,
+}
+
+impl Effort {
+    /// The most statements that its code may have, and the effort for a kernel that needs more.
+    fn budget(self) -> Option<(usize, Self)> {
+        match self {
+            Self::Fast => Some((TILED_BUDGET, Self::Speculative)),
+            Self::Speculative => Some((SPECULATIVE_BUDGET, Self::Checked)),
+            Self::Checked | Self::Compact => None,
+        }
+    }
 }
 
 /// What the vectoriser needs to know of an instruction set.
@@ -37,7 +58,7 @@ pub struct Machine {
     pub width: u32,
     /// The number of vector registers.
     pub registers: u32,
-    /// How much code to spend.
+    /// The most code to spend.
     pub effort: Effort,
 }
 
@@ -53,17 +74,35 @@ pub struct Vectorized {
     pub merged_groups: u32,
 }
 
-/// Turns a kernel into vector code.
+/// Turns a kernel into vector code, with the greatest effort whose code fits its budget.
 ///
 /// Returns `None` for vectors of over 8 lanes if the kernel's workgroup suits narrower ones better.
 pub fn vectorize(kernel: &Kernel, machine: Machine) -> Option<Vectorized> {
-    let layout = layout::Layout::choose(kernel, machine)?;
+    let mut layout = Layout::choose(kernel, machine)?;
+    let least = statements(kernel) * (layout.granule() / machine.width) as usize;
+    while let Some((budget, lesser)) = layout.machine.effort.budget() {
+        let code = (least <= budget).then(|| vectorize_as(kernel, &layout));
+        if let Some(code) = code.filter(|code| statements(&code.kernel) <= budget) {
+            return Some(code);
+        }
+        layout.machine.effort = lesser;
+    }
+    Some(vectorize_as(kernel, &layout))
+}
+
+fn statements(kernel: &Kernel) -> usize {
+    let mut count = 0;
+    walk(&kernel.body, &mut |_| count += 1);
+    count
+}
+
+fn vectorize_as(kernel: &Kernel, layout: &Layout) -> Vectorized {
     let mut pipeline = Pipeline::new(kernel);
     pipeline.run(|builder, body| expand(builder, body, Expansion::Functions));
-    if machine.effort == Effort::Fast {
-        pipeline.run(|builder, body| transpose::transpose(builder, body, &layout));
+    if layout.machine.effort >= Effort::Checked {
+        pipeline.run(|builder, body| transpose::transpose(builder, body, layout));
     }
-    pipeline.run(|builder, body| regions::split(builder, body, &layout));
+    pipeline.run(|builder, body| regions::split(builder, body, layout));
     pipeline.run(|builder, body| expand(builder, body, Expansion::Division));
-    Some(Vectorized { kernel: pipeline.finish(), merged_groups: layout.merged_groups })
+    Vectorized { kernel: pipeline.finish(), merged_groups: layout.merged_groups }
 }

@@ -49,6 +49,9 @@ pub(super) fn plan(
     if mostly_gathers(kernel, body, variances, machine.width) {
         return Plan::ByLane;
     }
+    if machine.effort < Effort::Fast {
+        return Plan::Tiled(unit);
+    }
     let divides_id = contains(body, &|statement| {
         matches!(statement, Statement::Let(value) if matches!(kernel[*value].op,
             Op::Binary(Binary::Div | Binary::DivSigned | Binary::Rem | Binary::RemSigned, dividend, _)
