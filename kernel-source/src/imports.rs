@@ -4,6 +4,7 @@
 //! is imported once, however often it is named. WGSL's own directives, such as `enable f16;`, move to the top, where
 //! the language wants them.
 
+use std::collections::BTreeSet;
 use std::iter::Peekable;
 use std::ops::Range;
 
@@ -43,6 +44,16 @@ pub fn expand<'a>(
         sources.append(file, range);
     }
     Ok(sources)
+}
+
+/// The names that `#ifdef` and `#ifndef` test in some files, also in lines that a condition drops.
+pub fn tested_names(sources: &Sources) -> BTreeSet<&str> {
+    let mut names = BTreeSet::new();
+    for file in sources.files() {
+        let tokens: Vec<_> = Lexer::new(&file.text, Language::Wgsl).map(|token| token.text).collect();
+        names.extend(tokens.windows(3).filter(|it| matches!(it, ["#", "ifdef" | "ifndef", _])).map(|it| it[2]));
+    }
+    names
 }
 
 /// Where `#import name` looks, in order: beside the importer and then in each folder above it, each time directly and
@@ -118,7 +129,7 @@ impl<'a> Cursor<'a, '_> {
         }
         let mut name = self.word()?.to_owned();
         while self.take_on_line(|token| matches!(token.text, "::" | "/")).is_some() {
-            name = format!("{name}/{}", self.word()?);
+            name.extend(["/", self.word()?]);
         }
         Some(name)
     }

@@ -245,17 +245,21 @@ impl<'a> Iterator for Lexer<'a> {
 /// The tokens that carry meaning: all but the trailing commas that formatters add and remove.
 pub fn significant_tokens(text: &str, language: Language) -> Vec<Token<'_>> {
     let mut tokens: Vec<Token> = Vec::with_capacity(text.len() / 3);
-    // For each open bracket, whether a comma before its end is mere layout. In `(x,)` it makes a tuple.
-    let mut open = Vec::new();
+    // For each open bracket, whether a comma before its end is mere layout, and the commas that surely part its items.
+    // In `(x,)` the only one makes a tuple.
+    let mut open: Vec<(bool, u32)> = Vec::new();
     for token in Lexer::new(text, language) {
         if matches!(token.kind, TokenKind::Punctuation) {
             match token.text.as_bytes()[0] {
-                b'(' => open.push(matches!(language, Language::Wgsl) || starts_arguments(&tokens)),
-                b'[' | b'{' => open.push(true),
+                b'(' => open.push((matches!(language, Language::Wgsl) || starts_arguments(&tokens), 0)),
+                b'[' | b'{' => open.push((true, 0)),
+                b',' if let Some((_, commas)) = open.last_mut() => *commas += 1,
+                // A comma before these may belong to generic arguments or to a closure's parameters.
+                b'>' | b'|' if let (">" | ">>" | "|", Some((_, commas))) = (token.text, open.last_mut()) => *commas = 0,
                 b')' | b']' | b'}' => {
-                    let is_layout = matches!(open.pop(), Some(true));
+                    let is_layout = matches!(open.pop(), Some((true, _) | (_, 2..)));
                     if let [.., before, Token { text: ",", .. }] = tokens[..]
-                        && (is_layout || has_several_items(&tokens))
+                        && is_layout
                         && !matches!(before.text, "," | ";" | "(" | "[" | "{")
                     {
                         tokens.pop();
@@ -275,22 +279,6 @@ fn starts_arguments(before: &[Token]) -> bool {
         ["as", "break", "const", "else", "for", "if", "impl", "in", "let", "match", "mut", "return", "while"];
     let ([.., name, Token { text: "!", .. }] | [.., name]) = before else { return false };
     name.kind == TokenKind::Word && !BEFORE_TUPLES.contains(&name.text)
-}
-
-/// Whether the open list that ends in a comma has an earlier one, which surely parts two items.
-fn has_several_items(tokens: &[Token]) -> bool {
-    let mut depth = 0;
-    for token in tokens.iter().rev().skip(1) {
-        match token.text {
-            "," if depth == 0 => return true,
-            // A comma before these may belong to generic arguments or to a closure's parameters.
-            "(" | ">" | ">>" | "|" if depth == 0 => return false,
-            "(" | "[" | "{" => depth -= 1,
-            ")" | "]" | "}" => depth += 1,
-            _ => {}
-        }
-    }
-    false
 }
 
 /// Gives a file's text the one form that everything else reads: no byte-order mark, and `\n` after every line.
@@ -337,24 +325,6 @@ mod tests {
             ),
         ] {
             assert_eq!(spaced(text, language), expected);
-        }
-    }
-
-    #[test]
-    fn accepts_any_text() {
-        let pieces =
-            ["\"", "'", "\\", "r", "#", "/", "*", "é", "\u{2028}", "1", "e", ".", "-", "\n", ")", ",", "(", "\0"];
-        let mut state = 1u64;
-        for _ in 0..20_000 {
-            let mut pick = || {
-                state = state.wrapping_mul(6364136223846793005).wrapping_add(1);
-                pieces[(state >> 33) as usize % pieces.len()]
-            };
-            let text: String = (0..8).map(|_| pick()).collect();
-            for language in [Wgsl, Rust] {
-                let tokens = significant_tokens(&text, language);
-                assert!(tokens.windows(2).all(|pair| pair[0].end() <= pair[1].start), "{text:?}");
-            }
         }
     }
 

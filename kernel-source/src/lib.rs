@@ -11,7 +11,7 @@ mod sources;
 mod suggest;
 
 pub use diagnostic::{Diagnostic, Label, Severity};
-pub use imports::{ExpandError, MAX_IMPORT_DEPTH, expand};
+pub use imports::{ExpandError, MAX_IMPORT_DEPTH, expand, tested_names};
 pub use lexer::{Language, Lexer, Token, TokenKind, normalize, significant_tokens};
 pub use sources::{FileId, Location, SourceFile, Sources, Span};
 pub use suggest::suggest;

@@ -7,6 +7,7 @@ mod layout;
 mod outline;
 mod parse;
 mod probe;
+mod type_limits;
 
 use std::sync::Arc;
 
@@ -20,6 +21,7 @@ pub fn lower(sources: &Arc<Sources>) -> Result<Module, Vec<Diagnostic>> {
     let one = |error| vec![error];
     let text = sources.text();
     let outline = outline::Outline::new(text).map_err(one)?;
+    type_limits::check(text, &outline).map_err(one)?;
     let (mut naga, text) = parse::parse(text, &outline).map_err(one)?;
     let probe = probe::Probe::new(&text, sources.text().len(), &outline);
     layout::inherit_alignments(&mut naga, &outline, &probe).map_err(one)?;

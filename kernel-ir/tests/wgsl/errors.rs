@@ -78,6 +78,28 @@ fn nesting_has_limits() {
 }
 
 #[test]
+fn types_have_limits() {
+    let refusal = |levels: usize, template: &str, is_reversed: bool| {
+        let declare = |n: usize| template.replace("Outer", &format!("T{n}")).replace("Inner", &format!("T{}", n - 1));
+        let mut types: Vec<_> = (1..=levels).map(declare).collect();
+        if is_reversed {
+            types.reverse();
+        }
+        try_lower(&kernel(&(types.concat() + "alias T0 = u32;"), "")).err()
+    };
+    for is_reversed in [false, true] {
+        for chain in ["struct Outer { Outer: Inner }", "alias Outer = array<Inner, 1>;"] {
+            assert_eq!(refusal(254, chain, is_reversed), None);
+            assert!(refusal(255, chain, is_reversed).unwrap().starts_with("types nest more than 255 deep"));
+        }
+        let doubling = "struct Outer { a: Inner, b: Inner }";
+        assert_eq!(refusal(15, doubling, is_reversed), None);
+        let expected = "`T16` has more than 65536 members, with those of its parts @ T16";
+        assert_eq!(refusal(40, doubling, is_reversed).as_deref(), Some(expected));
+    }
+}
+
+#[test]
 fn any_mutation_is_lowered_or_refused() {
     let text = kernel(
         "enable f16, subgroups; /** a */ struct S { /// b

@@ -1,6 +1,7 @@
 //! The WGSL front end and the analyses, on small texts.
 
 mod errors;
+mod fuzz;
 mod interface;
 mod loops;
 mod uniformity;
@@ -13,11 +14,13 @@ use kernel_source::{Diagnostic, Sources};
 /// Lowers a text. An error comes back as `message @ the text that it points at`.
 fn try_lower(text: &str) -> Result<Module, String> {
     let sources = Arc::new(Sources::single("test.wgsl", text));
-    let lower = || kernel_ir::wgsl::lower(&sources);
-    let lowered = std::thread::scope(|scope| {
-        std::thread::Builder::new().stack_size(64 << 20).spawn_scoped(scope, lower).unwrap().join().unwrap()
-    });
-    lowered.map_err(|errors| brief(&errors[0], text))
+    on_large_stack(|| kernel_ir::wgsl::lower(&sources)).unwrap().map_err(|errors| brief(&errors[0], text))
+}
+
+fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> std::thread::Result<T> {
+    std::thread::scope(|scope| {
+        std::thread::Builder::new().stack_size(64 << 20).spawn_scoped(scope, work).unwrap().join()
+    })
 }
 
 fn brief(error: &Diagnostic, text: &str) -> String {
