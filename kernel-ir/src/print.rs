@@ -20,11 +20,15 @@ pub fn site_of(function: &Function) -> Option<u32> {
     function.name.as_deref()?.strip_prefix(INTRINSIC_PREFIX)?.strip_prefix("print_")?.parse().ok()
 }
 
-/// The module with one more buffer, after all its others, in which lines are logged. `None` if it prints nothing.
+/// Whether any function of a module prints.
+pub fn prints(module: &Module) -> bool {
+    module.naga.functions.iter().any(|(_, function)| site_of(function).is_some())
+}
+
+/// The module with one more buffer, after all its others, in which lines are logged.
 ///
 /// The buffer's first word counts those that follow, or would if they fitted. Each line is its site, then its arguments.
-pub fn with_log(module: &Module) -> Option<Module> {
-    module.naga.functions.iter().find_map(|(_, function)| site_of(function))?;
+pub fn with_log(module: &Module) -> Module {
     let mut naga = module.naga.clone();
     let mut add_type = |inner| naga.types.insert(Type { name: None, inner }, Span::UNDEFINED);
     let (word, base) = (add_type(TypeInner::Scalar(Scalar::U32)), add_type(TypeInner::Atomic(Scalar::U32)));
@@ -43,7 +47,7 @@ pub fn with_log(module: &Module) -> Option<Module> {
         }
     }
     let info = validate(&naga, module.sources.text()).expect("the log keeps a module valid");
-    Some(Module { naga, info, ..module.clone() })
+    Module { naga, info, ..module.clone() }
 }
 
 fn write_body(function: &mut Function, site: u32, log: Handle<GlobalVariable>, word: Handle<Type>) {

@@ -7,7 +7,7 @@ use kernel_ir::interface::Stage;
 use kernel_ir::{Module, SpecializeError, specialize, ssa};
 use kernel_source::Diagnostic;
 
-use super::writer::{Writer, extension, shader_language};
+use super::writer::{Writer, extension, lower_with_log, shader_language};
 use super::{Job, Plan, Wanted};
 use crate::config::Variant;
 use crate::error::{Error, Result};
@@ -141,8 +141,7 @@ impl Emitter<'_, '_> {
         }
         if let Some(Ok(ssa)) = writer.ssa.filter(|_| targets.contains(&Target::Cpu)) {
             // Only the CPU prints.
-            let logging = writer.special.ok().and_then(kernel_ir::print::with_log);
-            let ssa = logging.and_then(|module| ssa::lower(&module, 0, writer.float_mode).ok()).unwrap_or(ssa);
+            let ssa = writer.special.ok().and_then(|module| lower_with_log(module, writer.float_mode)).unwrap_or(ssa);
             self.cpu.push((writer.symbol, ssa));
         }
         // No user expects a graphics stage on the CPU, unless there is nowhere else for it.

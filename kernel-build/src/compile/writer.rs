@@ -3,7 +3,7 @@
 use kernel_emit::bindings::{Artifact, Content, Kernel};
 use kernel_emit::{ptx, shader};
 use kernel_ir::interface::{Capability, Stage};
-use kernel_ir::{FloatMode, Module, ssa};
+use kernel_ir::{FloatMode, Module, print, ssa};
 use kernel_source::Diagnostic;
 
 use crate::Target;
@@ -59,9 +59,19 @@ impl Writer<'_> {
 
 /// The SSA form of a specialised entry point, with buffers for its textures.
 pub fn lower_natively(module: &Module, float_mode: FloatMode) -> Result<ssa::Kernel, Diagnostic> {
+    with_buffers(module, |module| ssa::lower(module, 0, float_mode))
+}
+
+/// The same with a log for what it prints, or `None` if it prints nothing.
+pub(super) fn lower_with_log(module: &Module, float_mode: FloatMode) -> Option<ssa::Kernel> {
+    print::prints(module).then_some(())?;
+    with_buffers(module, |module| ssa::lower(&print::with_log(module), 0, float_mode)).ok()
+}
+
+fn with_buffers<T>(module: &Module, lower: impl Fn(&Module) -> Result<T, Diagnostic>) -> Result<T, Diagnostic> {
     let entry = module.entry_point(0);
     if entry.stage != Stage::Compute || entry.capabilities.iter().all(|&(it, _)| it != Capability::Textures) {
-        return ssa::lower(module, 0, float_mode);
+        return lower(module);
     }
     if let Some(&(capability, span)) = entry.capabilities.iter().rfind(|(it, _)| it.is_only_native()) {
         return Err(Diagnostic::error(
@@ -70,8 +80,7 @@ pub fn lower_natively(module: &Module, float_mode: FloatMode) -> Result<ssa::Ker
         ));
     }
     // The module with buffers for textures has a text of its own, into which its errors point.
-    ssa::lower(&shader::textures_as_buffers(module, 0)?, 0, float_mode)
-        .map_err(|error| Diagnostic::error(entry.span, error.message))
+    lower(&shader::textures_as_buffers(module, 0)?).map_err(|error| Diagnostic::error(entry.span, error.message))
 }
 
 /// The language of a target, unless it is a native one: those start from the SSA form, which only compute kernels have.

@@ -78,3 +78,8 @@ pub fn chatter(t: Thread, values: &[i32]) {
         cell.at.x
     );
 }
+
+#[kernel(workgroup = 1)]
+pub fn measure(picture: Texture<f32>) {
+    println!("the picture is {} wide", picture.size().x);
+}

@@ -1,7 +1,7 @@
 //! A panic in a kernel comes back as an error with its line.
 
-use kernel_rt::{Device, Error, ErrorKind, Grid};
-use tests::kernels::rust::faults::{AmongBarriers, BeforeBarrier, Chatter, Raise};
+use kernel_rt::{Device, Error, ErrorKind, Grid, TexelFormat};
+use tests::kernels::rust::faults::{AmongBarriers, BeforeBarrier, Chatter, Measure, Raise};
 
 use super::on_each_device;
 
@@ -69,13 +69,15 @@ fn an_empty_buffer_has_no_first_element() {
 fn kernels_print_on_the_cpu_and_the_oracle() {
     if std::env::var_os("CHATTER").is_some() {
         return on_each_device(|device| {
-            Chatter { values: &device.upload(&[-3, 40])? }.launch(device, Grid::threads(2))
+            Chatter { values: &device.upload(&[-3, 40])? }.launch(device, Grid::threads(2))?;
+            Measure { picture: &device.texture(TexelFormat::R32Float, [3, 2])? }.launch(device, Grid::threads(1))
         });
     }
     let mut again = std::process::Command::new(std::env::current_exe().unwrap());
     let output = again.args(["kernels_print_on", "--nocapture"]).env("CHATTER", "1").output().unwrap();
     let printed = String::from_utf8_lossy(&output.stdout);
     let lines = "{0} has -003 and (true, [-3, -3]), 0.50 at 0\n{1} has +040 and (false, [-3, -3]), 0.50 at 1\n";
+    let lines = &format!("{lines}the picture is 3 wide\n");
     let printers = tests::devices().iter().filter(|it| it.name().starts_with("CPU") || it.name() == "oracle").count();
     assert!(output.status.success() && printed.matches(lines).count() == printers, "{printed}");
 }
