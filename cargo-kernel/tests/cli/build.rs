@@ -127,6 +127,25 @@ fn rustc_runs_through_the_wrapper_and_only_for_what_changed() {
 }
 
 #[test]
+fn the_library_depends_on_earlier_builds_only_in_a_dev_build() {
+    let sandbox = Sandbox::new(&[]);
+    (0..16).for_each(|index| sandbox.write(&format!("kernels/k{index}.wgsl"), LONER));
+    let build = |out: &str, profile: &str| {
+        let mut command = sandbox.command(&format!("build kernels --out {out} --targets cpu"));
+        crate::packages::said(command.env("PROFILE", profile).env("KERNEL_BUILD_FORMS", "portable")).ok();
+        sandbox.contents(out)
+    };
+    let before = build("out", "debug");
+    sandbox.edit_secretly("kernels/k0.wgsl", "2u", "3u");
+    let edited = build("out", "debug");
+    let moved: Vec<_> =
+        edited.keys().filter(|name| name.ends_with(".object") && before[*name] != edited[*name]).collect();
+    assert_eq!(moved, ["cpu/k0.object"]);
+    let clean = build("clean", "release");
+    assert!(edited != clean && build("out", "release") == clean);
+}
+
+#[test]
 fn inspect_shows_padding_and_code() {
     let sandbox = Sandbox::package("[variants.\"loner::main\".wide]\noverrides = { SIZE = 64 }");
     assert!(sandbox.run("inspect loner::main.wide").ok().out.contains("workgroup size: 64 x 1 x 1"));

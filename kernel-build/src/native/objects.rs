@@ -4,8 +4,11 @@
 //! their sources, and that name ends each of its symbols. So a symbol stands for one object everywhere: neither the
 //! stale code that an edit leaves in a batch, nor another crate's copy of a kernel, can clash with it.
 //! A file in the cache is whole, because it gets its name last.
+//!
+//! An edit compiles its whole batch again, so that the library depends on the sources alone. A dev build gives that up,
+//! and compiles only the edited files.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -21,7 +24,11 @@ use crate::{digest, files, parallel};
 
 /// Batches are made only of so many files that there are still this many, to keep the cores busy.
 const MIN_BATCHES: usize = 8;
-const MAX_BATCH_FILES: usize = 12;
+/// About the most files in a batch.
+const BATCH_FILES: usize = 12;
+
+/// The path and the digest of a source.
+type Source = (String, String);
 
 pub(super) struct Objects<'a> {
     library: &'a Library,
@@ -55,29 +62,36 @@ impl<'a> Objects<'a> {
 
     /// Compiles the sources that no object holds, and gives the name of each source's object.
     pub(super) fn update(&self, progress: Progress) -> Result<Vec<String>> {
-        let sources = &self.library.sources;
-        let found: Vec<_> = sources.iter().map(|(_, digest)| self.find(digest)).collect();
-        let missing: Vec<_> = sources.iter().zip(&found).filter(|(_, found)| found.is_none()).map(|it| it.0).collect();
+        let is_dev = std::env::var("PROFILE").is_ok_and(|profile| profile == "debug");
+        let (mut batches, mut objects) = (batches(&self.library.sources), BTreeMap::new());
+        for batch in &mut batches {
+            let whole = batch_name(batch);
+            let found = |source: &Source| match is_dev {
+                true => self.find(&source.1),
+                false => self.folder.join(object_file(&whole)).exists().then(|| whole.clone()),
+            };
+            batch.retain(|&source| found(source).map(|name| objects.insert(source, name)).is_none());
+        }
+        batches.retain(|batch| !batch.is_empty());
         let support = self.folder.join(self.support_file());
         if !support.exists() {
             let mut command = self.command(self.root);
             command.args([SUPPORT_PATH, "--crate-type=rlib", "--crate-name", &self.library.support_crate]);
             self.produce(&mut command, &support, "compile the support crate of the CPU code")?;
         }
-        let batches: Vec<_> = missing.chunks((missing.len() / MIN_BATCHES).clamp(1, MAX_BATCH_FILES)).collect();
-        let done = AtomicUsize::new(0);
+        let (done, missing) = (AtomicUsize::new(0), batches.iter().map(Vec::len).sum());
         let made = Error::gather(parallel::map(&batches, |batch| {
             let name = self.compile(batch, &support)?;
-            progress("Optimising", done.fetch_add(batch.len(), Ordering::Relaxed) + batch.len(), missing.len());
-            Ok(vec![name; batch.len()])
+            progress("Optimising", done.fetch_add(batch.len(), Ordering::Relaxed) + batch.len(), missing);
+            Ok(name)
         }))?;
-        let mut made = made.into_iter().flatten();
-        Ok(found.into_iter().filter_map(|found| found.or_else(|| made.next())).collect())
+        objects.extend(batches.iter().zip(&made).flat_map(|(batch, name)| batch.iter().map(|&it| (it, name.clone()))));
+        Ok(self.library.sources.iter().map(|source| objects[source].clone()).collect())
     }
 
-    fn compile(&self, batch: &[&(String, String)], support: &Path) -> Result<String> {
-        let name = format!("_{}", &digest::of_parts(batch.iter().map(|(_, digest)| digest))[..24]);
-        let module = |(index, (path, _)): (usize, &&(String, String))| {
+    fn compile(&self, batch: &[&Source], support: &Path) -> Result<String> {
+        let name = batch_name(batch);
+        let module = |(index, (path, _)): (usize, &&Source)| {
             format!("#[path = {:?}] mod file{index};\n", format!("../../../{path}"))
         };
         let root = format!("batch{name}.rs");
@@ -142,6 +156,24 @@ impl<'a> Objects<'a> {
         let moved = fs::rename(scratch.join(name), output).and_then(|()| fs::remove_dir_all(&scratch));
         moved.map_err(|cause| Error::io("write", output, cause))
     }
+}
+
+/// Deals sources to batches by their paths, so that a new file seldom moves any other.
+fn batches(sources: &[Source]) -> Vec<Vec<&Source>> {
+    if sources.len() < 2 * MIN_BATCHES {
+        return sources.iter().map(|source| vec![source]).collect();
+    }
+    let mut batches = vec![Vec::new(); (sources.len() / BATCH_FILES).max(MIN_BATCHES).next_power_of_two()];
+    for source in sources {
+        let number = usize::from_str_radix(&digest::of_bytes(source.0.as_bytes())[..7], 16).unwrap_or_default();
+        let place = number % batches.len();
+        batches[place].push(source);
+    }
+    batches
+}
+
+fn batch_name(batch: &[&Source]) -> String {
+    format!("_{}", &digest::of_parts(batch.iter().map(|(_, digest)| digest))[..24])
 }
 
 fn object_file(name: &str) -> String {
