@@ -32,14 +32,18 @@ pub(crate) struct Init {
 impl Init {
     pub(crate) fn execute(&self) -> Result<()> {
         let member = self.selection.only_member()?;
+        let mut is_complete = true;
         for (name, kind) in [("kernel-rt", None), ("kernel-build", Some("--build"))] {
             if !member.dependencies.iter().any(|dependency| dependency == name) {
+                is_complete = false;
                 cargo_add(&member.root, name, self.source_of(name)?.into_iter().chain(kind.map(OsString::from)))?;
             }
         }
         let script = member.build_script.clone().unwrap_or_else(|| member.root.join("build.rs"));
-        match fs::read_to_string(&script) {
-            Ok(text) if text.contains("kernel_build::") => {}
+        let text = fs::read_to_string(&script);
+        let is_called = text.as_ref().is_ok_and(|text| text.contains("kernel_build::"));
+        match text {
+            Ok(_) if is_called => {}
             Ok(_) => terminal::warning(format!("add `kernel_build::build();` to `main` in {}", script.display())),
             Err(_) => create(&script, BUILD_SCRIPT)?,
         }
@@ -52,6 +56,8 @@ impl Init {
                 create(&folder.join("saxpy.rs"), include_str!("templates/saxpy.rs"))?;
             }
             eprintln!("\nLaunch it like this:\n\n{}", include_str!("templates/main.rs").trim_end());
+        } else if is_complete && is_called {
+            terminal::status("Unchanged", format!("the package already builds the kernels in {}", folder.display()));
         }
         Ok(())
     }

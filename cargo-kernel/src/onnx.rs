@@ -1,11 +1,9 @@
 //! `onnx`: one launch as an ONNX model, with a report of its form and operators.
 
-use std::fs;
 use std::path::PathBuf;
 
 use anstream::{print, println};
-use kernel_build::Error;
-use kernel_build::steps::LaunchFile;
+use kernel_build::steps::{LaunchFile, write_if_changed};
 use serde_json::json;
 
 use crate::kernel_file::KernelFile;
@@ -31,10 +29,7 @@ impl Onnx {
     pub(crate) fn execute(&self) -> Result<()> {
         let launch = LaunchFile::read(&self.launch)?;
         let graph = KernelFile::open(&launch.kernel_path()?)?.with_job(&|_| (), |job| launch.translate(job))?;
-        let written = self.out.parent().map_or(Ok(()), fs::create_dir_all);
-        written
-            .and_then(|()| fs::write(&self.out, kernel_emit::onnx::write(&graph)))
-            .map_err(|cause| Error::io("write", &self.out, cause))?;
+        write_if_changed(&self.out, &kernel_emit::onnx::write(&graph))?;
         if self.json {
             println!("{}", json!({ "form": graph.form().to_string(), "operators": graph.operators() }));
         } else if self.dump {

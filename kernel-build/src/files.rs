@@ -17,7 +17,7 @@ pub struct Output {
 }
 
 /// Replaces a file in one step. If it already has this content, it keeps its modification time.
-pub(crate) fn write_if_changed(path: &Path, bytes: &[u8]) -> Result<()> {
+pub fn write_if_changed(path: &Path, bytes: &[u8]) -> Result<()> {
     if fs::read(path).is_ok_and(|old| old == bytes) {
         return Ok(());
     }

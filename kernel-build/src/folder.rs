@@ -54,7 +54,7 @@ pub(crate) fn read_text(path: &Path, limit: u64) -> Result<String> {
     })
 }
 
-fn language_of(name: &str) -> Option<Language> {
+pub(crate) fn language_of(name: &str) -> Option<Language> {
     match name.rsplit_once('.')?.1.to_ascii_lowercase().as_str() {
         "wgsl" => Some(Language::Wgsl),
         "rs" => Some(Language::Rust),

@@ -49,7 +49,7 @@ pub use target::Target;
 pub mod steps {
     pub use crate::compile::{Compiled, Job, Plan, Wanted, describe, dynamic_library, lower_natively, modules};
     pub use crate::config::{CONFIG_FILE, Config, Literal, Setting, Variant};
-    pub use crate::files::resolve;
+    pub use crate::files::{resolve, write_if_changed};
     pub use crate::folder::Input;
     #[cfg(feature = "onnx")]
     pub use crate::launch::{Buffers, LaunchFile};

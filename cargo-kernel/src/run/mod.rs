@@ -198,6 +198,7 @@ impl Run {
 fn compile(file: &KernelFile, launch: &LaunchFile, watch: &dyn Fn(&Path)) -> Result<Compiled> {
     file.with_job(watch, |job| {
         let (module, entry, variant) = launch.lower(job)?;
+        job.idle_defines(&module, &variant).iter().for_each(terminal::warning);
         let wanted = Wanted { lowering: 0, entry, variant: Some(&variant) };
         let lowerings = vec![Lowering { module, variant: None }];
         job.emit(Plan { lowerings, wanted: vec![wanted], warnings: Vec::new() })

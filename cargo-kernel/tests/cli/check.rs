@@ -52,6 +52,16 @@ fn added_removed_and_reshaped_kernels_are_stale() {
 }
 
 #[test]
+fn only_a_kernel_that_was_there_before_has_a_note_on_its_interface() {
+    let sandbox = Sandbox::package(WGSL);
+    sandbox.run("generate").ok();
+    sandbox.edit_secretly(HELPER, "2u", "3u");
+    sandbox.write("kernels/new.wgsl", LONER);
+    let parts = ["kernel `image::user` is stale", "module `shared::helper` is stale", "kernel `new` is stale"];
+    assert_eq!(sandbox.run("check").fails(&parts).err.matches("its interface").count(), 1);
+}
+
+#[test]
 fn a_changed_option_is_stale() {
     let with = |more: &'static str| move |it: &Sandbox| it.write("kernels/kernels.toml", format!("{WGSL}{more}"));
     assert_eq!(stale_after(with("float = \"strict\""))[1], json!(["loner", ["float"], false]));

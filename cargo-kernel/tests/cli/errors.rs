@@ -1,8 +1,10 @@
 //! Bad configuration, lock and launch files get an error with its place, and never a panic.
 
+use std::ops::Range;
+
 use kernel_build::Project;
 
-use crate::{LONER, Sandbox, USER};
+use crate::{HELPER, LONER, Sandbox, USER};
 
 const BUILD: &str = "build kernels --out out --targets wgsl";
 
@@ -36,6 +38,20 @@ fn each_mistake_in_the_configuration_has_its_own_error() {
     sandbox.write("kernels/kernels.toml", variant(""));
     sandbox.write("kernels/loner.wgsl", LONER.replace(" = 2u", ""));
     sandbox.run(BUILD).fails(&["override `SIZE` has no value", "loner.wgsl:1:"]);
+}
+
+#[test]
+fn a_define_that_nothing_tests_gets_a_warning() {
+    let sandbox = Sandbox::package("[variants.\"image::user::main\".quick]\ndefines = [\"FAST\", \"CLMAP\"]");
+    sandbox.write("kernels/shared/helper.wgsl", format!("#ifndef FAST\n#ifdef CLAMP\n#endif\n#endif\n{HELPER}"));
+    let warning = "defines `CLMAP`, which no condition tests; did you mean `CLAMP`?";
+    let said = sandbox.run(BUILD).ok().err;
+    assert!(said.contains(&format!("user.wgsl: the variant `quick` {warning}")) && !said.contains("`FAST`"), "{said}");
+    sandbox.write(
+        "kernels/image/user.json",
+        r#"{ "threads": 4, "defines": ["CLMAP"], "buffers": { "data": [0, 0, 0, 0] } }"#,
+    );
+    assert!(sandbox.run("run kernels/image/user.json --device oracle").ok().err.contains(warning));
 }
 
 #[test]
@@ -76,15 +92,18 @@ fn wrong_usage_exits_with_two() {
     }
 }
 
+/// `FUZZ_ROUNDS` and `FUZZ_SEED` make a longer run.
+pub(crate) fn fuzz_seeds(usual: u64) -> Range<u64> {
+    let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
+    setting("FUZZ_SEED", 0)..setting("FUZZ_SEED", 0) + setting("FUZZ_ROUNDS", usual)
+}
+
 /// Seeded damage to a file: stretches removed, doubled or replaced.
-fn damaged(text: &str, seed: u64) -> String {
+pub(crate) fn damaged(text: &str, seed: u64) -> String {
     const PIECES: [&str; 12] =
         ["\"", "[", "]", "{", "=", ".", "\n", "é", "-1e999", "99999999999999999999999", "::", "../"];
-    let mut state = seed;
-    let mut below = |limit: usize| {
-        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (state >> 33) as usize % limit
-    };
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut below = |limit: usize| random.usize(..limit);
     let mut text = text.to_owned();
     for _ in 0..=below(2) {
         let start = text.floor_char_boundary(below(text.len()));
@@ -105,7 +124,7 @@ fn damaged_configuration_and_lock_files_never_panic() {
     let mut refusals = 0;
     for path in ["kernels/kernels.lock", "kernels/kernels.toml"] {
         let intact = sandbox.read(path);
-        for seed in 0..150 {
+        for seed in fuzz_seeds(150) {
             sandbox.write(path, damaged(&intact, seed));
             let outcome = Project::open(sandbox.path("kernels")).and_then(|project| {
                 let stale = project.check();

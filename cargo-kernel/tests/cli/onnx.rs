@@ -43,6 +43,19 @@ fn listed_launches_are_built_and_locked() {
     sandbox.run("onnx kernels/twice.json --out alone/twice.onnx").ok();
     assert_eq!(sandbox.contents("out/onnx"), sandbox.contents("alone"));
 
+    // Only a model that is translated again loses a change that keeps its length.
+    let blank = vec![0; sandbox.contents("alone")["twice.onnx"].len()];
+    let is_remade_after = |change: &dyn Fn()| {
+        sandbox.write("out/onnx/twice.onnx", &blank);
+        change();
+        sandbox.run("build kernels --out out").ok();
+        sandbox.contents("out/onnx")["twice.onnx"] != blank
+    };
+    assert!(!is_remade_after(&|| sandbox.edit_secretly("kernels/loner.wgsl", "2u", "4u")));
+    assert!(is_remade_after(&|| sandbox.edit_secretly("kernels/shared/helper.wgsl", "2u", "3u")));
+    assert!(is_remade_after(&|| sandbox.edit_secretly("kernels/image/user.wgsl", "(4)", "(2)")));
+    assert!(is_remade_after(&|| sandbox.edit_secretly("kernels/twice.json", "\"zeros\": 8", "\"zeros\": 9")));
+
     sandbox.run("generate").ok();
     sandbox.run("check").ok();
     sandbox.edit_secretly("kernels/twice.json", "\"threads\": 8", "\"threads\": 4");

@@ -69,6 +69,7 @@ fn workspace() -> Sandbox {
         ("shipped/examples/fault.rs", FAULT),
     ]);
     init(&sandbox, &["app --wgsl", "shipped"]);
+    assert!(sandbox.run("init -p app").ok().err.contains("already builds the kernels"));
     sandbox.edit_secretly("shipped/Cargo.toml", "kernel-build = {", "kernel-build = { default-features = false,");
     sandbox.edit_secretly("shipped/kernels/saxpy.rs", "+=", "-=");
     sandbox.write("shipped/kernels/kernels.toml", "generated = \"../generated\"\n");

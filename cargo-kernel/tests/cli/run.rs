@@ -1,10 +1,13 @@
 //! `run`, and the forms of a launch file.
 
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
+use fastrand::Rng;
 use serde_json::{Value, json};
 
+use crate::errors::{damaged, fuzz_seeds};
 use crate::{HELPER, Sandbox, USER};
 
 const MOVE: &str = "
@@ -98,6 +101,41 @@ fn each_mistake_in_a_launch_file_has_its_own_error() {
     }
     let sandbox = Sandbox::new(&[("deep.json", &format!("{{\"expect\":{{\"a\":{{\"values\":{}", "[".repeat(100_000)))]);
     sandbox.run("run deep.json").fails(&["deep.json:1:", "recursion limit"]);
+    sandbox.run("run k.rs").fails(&["`k.rs` is a kernel, and not a launch file", "`k.json`"]);
+}
+
+/// Puts an odd value in place of a random part of the JSON.
+fn replace_a_part(json: &mut Value, random: &mut Rng) {
+    let parts: Vec<_> = match json {
+        Value::Array(elements) => elements.iter_mut().collect(),
+        Value::Object(fields) => fields.values_mut().collect(),
+        _ => Vec::new(),
+    };
+    if let Some(part) = random.choice(parts).filter(|_| random.u8(..8) > 0) {
+        return replace_a_part(part, random);
+    }
+    let odd = json!([null, true, 0, 3, -1, 0.5, 1e300, 4294967296u64, "", "nan", ".", [], [[0]], [1, 2, 3], {}, { "zeros": 0 }]);
+    *json = random.choice(odd.as_array().unwrap()).unwrap().clone();
+}
+
+#[test]
+fn damaged_launch_files_never_panic() {
+    let (sandbox, mut codes) = (sandbox(&launch()), BTreeSet::new());
+    for seed in fuzz_seeds(150) {
+        let (mut launch, mut random) = (launch(), Rng::with_seed(seed));
+        let text = if random.bool() {
+            damaged(&launch.to_string(), seed)
+        } else {
+            replace_a_part(&mut launch, &mut random);
+            launch.to_string()
+        };
+        sandbox.write("launches/a.json", &text);
+        let said = sandbox.run("run launches/a.json --device oracle");
+        assert!(said.code == Some(0) || said.code == Some(1) && said.err.contains("error: "), "{text}\n{said:?}");
+        assert!(!said.err.contains("panicked"), "{text}\n{said:?}");
+        codes.insert(said.code);
+    }
+    assert_eq!(codes.len(), 2, "all had the same outcome");
 }
 
 #[test]

@@ -11,7 +11,7 @@ use crate::files::write_if_changed;
 use crate::lock::GENERATOR;
 use crate::out_dir::OutDir;
 
-/// What came of one kernel file, and all that it came from.
+/// What came of one kernel file or listed launch, and all that it came from.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Entry {
     /// The file's path and module, its variants, and the options.
@@ -23,19 +23,17 @@ pub(super) struct Entry {
     pub(super) summary: Summary,
 }
 
-/// The entries that this very program saved. A damaged cache counts as none.
-pub(super) fn load(out: &OutDir) -> Vec<Entry> {
-    let is_ours = fs::read_to_string(out.cache.join("generator")).is_ok_and(|stamp| stamp == generator_stamp());
-    let bytes = if is_ours { fs::read(out.cache.join("entries")).unwrap_or_default() } else { Vec::new() };
-    Stored::take(&mut &bytes[..]).unwrap_or_default()
+/// The entries that this very program saved in a list. A damaged list counts as none.
+pub(super) fn load(out: &OutDir, list: &str) -> Vec<Entry> {
+    let bytes = fs::read(out.cache.join(list)).unwrap_or_default();
+    bytes.strip_prefix(generator_stamp().as_bytes()).and_then(|mut rest| Stored::take(&mut rest)).unwrap_or_default()
 }
 
-pub(super) fn save(out: &OutDir, entries: &[&Entry]) -> Result<()> {
-    let mut bytes = Vec::new();
+pub(super) fn save(out: &OutDir, list: &str, entries: &[&Entry]) -> Result<()> {
+    let mut bytes = generator_stamp().into_bytes();
     entries.len().put(&mut bytes);
     entries.iter().for_each(|entry| entry.put(&mut bytes));
-    write_if_changed(&out.cache.join("entries"), &bytes)?;
-    write_if_changed(&out.cache.join("generator"), generator_stamp().as_bytes())
+    write_if_changed(&out.cache.join(list), &bytes)
 }
 
 /// Tells apart two builds of the compiler, which have one version number when they come from a checkout.

@@ -7,7 +7,7 @@ use kernel_emit::bindings::Lowering;
 use kernel_ir::interface::ScalarValue;
 use kernel_ir::rust::Instance;
 use kernel_ir::{FloatMode, Module, SpecializeError, specialize};
-use kernel_source::{Diagnostic, Language, Sources, expand, suggest};
+use kernel_source::{Diagnostic, Language, Sources, expand, suggest, tested_names};
 
 use crate::config::{Config, Literal, Variant};
 use crate::error::{Error, Result};
@@ -144,7 +144,23 @@ impl<'a> Job<'a> {
             }
             (Err(error), wanted) => return Err(Error::join([error].into_iter().chain(wanted.err()))),
         }
+        for wanted in &plan.wanted {
+            let module = &plan.lowerings[wanted.lowering].module;
+            plan.warnings.extend(wanted.variant.into_iter().flat_map(|variant| self.idle_defines(module, variant)));
+        }
         Ok(plan)
+    }
+
+    /// A warning for each of a variant's defines that no condition tests, and so may be misspelt.
+    pub fn idle_defines(&self, module: &Module, variant: &Variant) -> Vec<String> {
+        let tested = if variant.defines.is_empty() { Default::default() } else { tested_names(&module.sources) };
+        let owner =
+            if variant.name.is_empty() { "the launch".into() } else { format!("the variant `{}`", variant.name) };
+        let warning = |name: &String| {
+            let help = if tested.is_empty() { String::new() } else { format!("; {}", suggest(name, &tested)) };
+            format!("{}{}: {owner} defines `{name}`, which no condition tests{help}", self.prefix, self.file.path)
+        };
+        variant.defines.iter().filter(|name| !tested.contains(name.as_str())).map(warning).collect()
     }
 
     fn entry_of(&self, module: &Module, variant: &Variant) -> Result<usize> {

@@ -12,7 +12,10 @@ use serde_json::Value;
 
 use crate::config::{Literal, Setting, Variant};
 use crate::error::{Error, Result};
-use crate::folder::{MAX_LAUNCH_BYTES, read_text};
+use crate::folder::{MAX_LAUNCH_BYTES, language_of, read_text};
+
+/// How the name of a launch file's own kernel may end, for each language.
+pub(crate) const KERNEL_EXTENSIONS: [[&str; 2]; 2] = [["wgsl", "WGSL"], ["rs", "RS"]];
 
 /// A launch file.
 #[derive(Debug, Deserialize)]
@@ -117,6 +120,11 @@ impl<'de> Visitor<'de> for Given {
 impl LaunchFile {
     /// Reads the file at `path`.
     pub fn read(path: &Path) -> Result<Self> {
+        if language_of(&path.to_string_lossy()).is_some() {
+            let example = r#"{ "threads": 64, "buffers": { "data": { "zeros": 64 } } }"#;
+            return Err(Error::new(format!("`{}` is a kernel, and not a launch file", path.display()))
+                .help(format!("name `{}`, with content such as {example}", path.with_extension("json").display())));
+        }
         let launch =
             serde_json::from_str(&read_text(path, MAX_LAUNCH_BYTES)?).map_err(|error| syntax_error(path, &error))?;
         Ok(Self { path: path.to_owned(), ..launch })
@@ -136,7 +144,7 @@ impl LaunchFile {
         if let Some(path) = &self.kernel {
             return Ok(self.beside(path));
         }
-        let [wgsl, rust] = [["wgsl", "WGSL"], ["rs", "RS"]]
+        let [wgsl, rust] = KERNEL_EXTENSIONS
             .map(|spellings| spellings.map(|it| self.path.with_extension(it)).into_iter().find(|path| path.is_file()));
         let problem = match (wgsl, rust) {
             (Some(path), None) | (None, Some(path)) => return Ok(path),

@@ -10,6 +10,7 @@ use kernel_ir::interface::Stage;
 use kernel_source::suggest;
 
 pub use self::buffers::Buffers;
+pub(crate) use self::file::KERNEL_EXTENSIONS;
 pub use self::file::LaunchFile;
 use crate::compile::Job;
 use crate::config::Variant;

@@ -21,16 +21,19 @@ pub struct Stale {
     pub causes: Vec<String>,
     /// Whether what the host sees of it changed. Only the compiler can tell.
     pub interface_changed: Option<bool>,
+    /// Whether the file had entry points, and whether it has them now, if that is known.
+    pub(crate) has_kernels: Option<[bool; 2]>,
 }
 
 impl fmt::Display for Stale {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let noun = if self.has_kernels == Some([false, false]) { "module" } else { "kernel" };
         match self.kernel.as_ref().or(self.file.as_ref()) {
-            Some(name) => write!(f, "kernel `{name}` is stale: ")?,
+            Some(name) => write!(f, "{noun} `{name}` is stale: ")?,
             None => f.write_str("the generated code is stale: ")?,
         }
         f.write_str(&self.causes.join("; "))?;
-        f.write_str(match self.interface_changed {
+        f.write_str(match self.interface_changed.filter(|_| self.has_kernels == Some([true, true])) {
             Some(true) => "\n  = note: its interface changed",
             Some(false) => "\n  = note: its interface is the same",
             None => "",
@@ -122,6 +125,7 @@ impl<'a> Findings<'a> {
             if let Some(stale) = self.found.get_mut(&key) {
                 stale.kernel.get_or_insert_with(|| new.module.clone());
                 stale.interface_changed = Some(old.interfaces != new.interfaces);
+                stale.has_kernels = Some([old, new].map(|locked| !locked.interfaces.is_empty()));
             }
         }
         if self.found.is_empty() && lock != fresh {
