@@ -1,6 +1,7 @@
 """Times kernels of other projects on two devices through `cargo kernel run`, and checks that the results agree.
 
     python corpus.py --draw second cpu wgpu
+    python corpus.py --check cpu wgpu     # every draw at the small size, with no timing
 
 CARGO_KERNEL names the command. Cargo fetches the crates, whose files are read where they lie.
 """
@@ -23,6 +24,7 @@ from corpus_launches import DRAWS, Launch
 
 SCALES = {"small": 1, "large": 4}
 SECONDS = 0.15
+LEAST_NORMAL = 1 << 23
 
 
 @cache
@@ -70,23 +72,36 @@ def run(file: Path, device: str, *options: str) -> float:
 
 
 def agree(ours: Path, theirs: Path) -> bool:
-    """Words are equal, or close as floats beside the buffer's typical magnitude."""
+    """Words are equal, or close as floats beside the buffer's typical magnitude. Small integers must be equal."""
     words = [np.fromfile(path, np.uint32) for path in (ours, theirs)]
     a, b = (array.view(np.float32) for array in words)
     differs = words[0] != words[1]
+    if (differs & (np.maximum(*words) < LEAST_NORMAL)).any():
+        return False
     return not differs.any() or np.allclose(a[differs], b[differs], 2e-3, 2e-3 * float(np.median(abs(b[differs]))))
 
 
-def compare(launch: Launch, devices: list[str]) -> list[float] | None:
-    """The milliseconds on each device, or None if their results differ."""
+def compare(launch: Launch, devices: list[str], is_timed: bool = True) -> list[float] | None:
+    """The milliseconds on each device, or None if their results differ or the launch changes nothing."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         file = write_launch(launch, folder)
         firsts = [run(file, device, "--save", str(folder / device), "--repeat", "3") for device in devices]
-        if not all(agree(saved, folder / devices[1] / saved.name) for saved in (folder / devices[0]).iterdir()):
+        results = list((folder / devices[0]).iterdir())
+        is_idle = all(saved.read_bytes() == (folder / saved.name).read_bytes() for saved in results)
+        if is_idle or not all(agree(saved, folder / devices[1] / saved.name) for saved in results):
             return None
+        if not is_timed:
+            return firsts
         repeats = [min(2000, max(5, round(SECONDS * 1e3 / first))) for first in firsts]
         return [run(file, device, "--repeat", str(repeat)) for device, repeat in zip(devices, repeats, strict=True)]
+
+
+def check(devices: list[str]) -> int:
+    makers = [make for draw in DRAWS.values() for make in draw]
+    failed = [make.__name__ for make in makers if compare(make(1), devices, is_timed=False) is None]
+    print(f"{len(makers) - len(failed)} of {len(makers)} kernels agree", *failed, sep="\nfailed: ")
+    return int(bool(failed))
 
 
 def main() -> int:
@@ -94,7 +109,10 @@ def main() -> int:
     parser.add_argument("devices", nargs=2)
     parser.add_argument("--draw", choices=DRAWS, default="second")
     parser.add_argument("--only", type=lambda text: text.split(","))
+    parser.add_argument("--check", action="store_true")
     arguments = parser.parse_args()
+    if arguments.check:
+        return check(arguments.devices)
     headings = [f"{size}: {column}" for size in SCALES for column in (*arguments.devices, "ratio")]
     print("| ms |", " | ".join(headings), "|\n|---|" + "--:|" * len(headings))
     ratios: dict[str, list[float]] = {size: [] for size in SCALES}

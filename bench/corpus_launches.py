@@ -1,6 +1,7 @@
 """Launches of compute kernels from two published crates, each at a scale `s`.
 
-The first draw was looked at while tuning. The second was run only afterwards.
+The first draw was looked at while tuning. The second was run only afterwards. The third adds other families, and
+the largest kernels.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ import math
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import accumulate
 
 NUMR = "numr-1.2.0/src/runtime/wgpu/shaders"
 RLX = "rlx-wgpu-0.2.19/src/kernels"
@@ -311,6 +313,118 @@ def random_normal(s: int) -> Launch:
     return _numr("randn_f32", "randn_f32", (n,), "randn_params", {"numel": n, "seed": 7}, randn_out=n)
 
 
+def _scattered(count: int, end: int) -> list[int]:
+    return [(at * 2654435761 >> 7) % end for at in range(count)]
+
+
+def _fractions(count: int, scale: float) -> list[int]:
+    """Floats above zero and below `scale`."""
+    return [_bits(scale * (number + 1) / 1001) for number in _scattered(count, 1000)]
+
+
+def bessel(s: int) -> Launch:
+    n = 20_000 * s * s
+    buffers: dict[str, int | list[int]] = {"special_a": _fractions(n, 20), "special_out": n}
+    return _numr("special_unary_f32", "bessel_j1_f32", (n,), "special_params", {"numel": n}, **buffers)
+
+
+def incomplete_beta(s: int) -> Launch:
+    n = 5000 * s * s
+    buffers: dict[str, int | list[int]] = {"special_a": _fractions(n, 5), "special_b": _fractions(n, 3)[::-1]}
+    buffers |= {"special_x": sorted(_fractions(n, 1)), "special_out": n}
+    return _numr("special_ternary_f32", "betainc_f32", (n,), "special_params", {"numel": n}, **buffers)
+
+
+def reduce_max(s: int) -> Launch:
+    outer, size, inner = 10 * s, 700 * s, 3
+    n = outer * inner
+    params = {"reduce_size": size, "outer_size": outer, "inner_size": inner, "numel_out": n}
+    return _numr(
+        "reduce_f32", "reduce_max_f32", (256 * n,), "reduce_params", params, reduce_input=n * size, reduce_output=n
+    )
+
+
+def sparse_product(s: int) -> Launch:
+    n = 5000 * s * s
+    starts = list(accumulate(_scattered(n, 17), initial=0))
+    buffers: dict[str, int | list[int]] = {"spmv_row_ptrs": starts, "spmv_col_indices": _scattered(starts[-1], n)}
+    buffers |= {"spmv_values": starts[-1], "spmv_x": n, "spmv_y": n}
+    return _numr("sparse_spmv_f32", "csr_spmv_f32", (n,), "spmv_params", {"nrows": n, "ncols": n}, **buffers)
+
+
+def bincount(s: int) -> Launch:
+    n, bins = 30_000 * s * s, 300
+    buffers = {"bincount_input": _scattered(n, bins + 9), "bincount_output": [0] * bins}
+    return _numr("bincount_i32", "bincount_i32", (n,), "bincount_params", {"n": n, "minlength": bins}, **buffers)
+
+
+def binary_search(s: int) -> Launch:
+    n, length = 10_000 * s * s, 3000
+    buffers: dict[str, int | list[int]] = {"ss_seq": sorted(_scattered(length, 9000)), "ss_output": n}
+    params = {"seq_len": length, "num_values": n, "right": 1}
+    return _numr(
+        "searchsorted_u32", "searchsorted_u32", (n,), "ss_params", params, ss_values=_scattered(n, 9973), **buffers
+    )
+
+
+def gather(s: int) -> Launch:
+    n, rows, columns = 20_000 * s * s, 90, 70
+    params = {"nrows": rows, "ncols": columns, "num_indices": n}
+    indices = {"rows": _scattered(n, rows + 3), "cols": _scattered(n, columns + 3)}
+    return _numr("gather_2d_f32", "gather_2d_f32", (n,), "params", params, input=rows * columns, output=n, **indices)
+
+
+def complex_quotient(s: int) -> Launch:
+    n, name = 20_000 * s * s, "complex64_div_real"
+    return _numr(name, name, (n,), "params", {"numel": n}, complex_input=2 * n, real_input=n, output=2 * n)
+
+
+def swiglu(s: int) -> Launch:
+    outer, half = 100 * s, 150 * s
+    n = outer * half
+    return _rlx("fused_swiglu", (n,), {"outer": outer, "n_half": half}, in_off=2 * n, out_off=n)
+
+
+def resize(s: int) -> Launch:
+    planes, h, w = 3, 50 * s, 70 * s
+    n = planes * h * w
+    return _rlx(
+        "resize_nearest2x", (4 * n,), {"n_total": 4 * n, "planes": planes, "h": h, "w": w}, in_off=n, out_off=4 * n
+    )
+
+
+def round_to_fp8(s: int) -> Launch:
+    n = 32_000 * s * s
+    params = {"n": n, "last_dim": 320, "block": 32, "mode": 3, "man_bits": 3, "emin": 2**32 - 6, "emax": 8}
+    return _rlx("round_to_format", (n // 32,), params | {"max_normal": _bits(448)}, in_off=n, out_off=n)
+
+
+def gru(s: int) -> Launch:
+    batch, seq, inputs, h = 4 * s, 3 * s, 12, 10
+    params = {"batch": batch, "seq": seq, "seq_stride": seq, "input_size": inputs, "hidden": h, "out_width": h}
+    weights = {"wih_off": 3 * h * inputs, "whh_off": 3 * h * h, "bih_off": 3 * h, "bhh_off": 3 * h}
+    return _rlx("gru", (256 * batch,), params, "", x_off=batch * seq * inputs, out_off=batch * seq * h, **weights)
+
+
+def matmul_tiled(s: int) -> Launch:
+    m, k, n = 100 * s, 90 * s, 110 * s
+    threads = (math.ceil(n / 32) * 8, math.ceil(m / 32) * 8)
+    return _rlx("matmul", threads, {"m": m, "k": k, "n": n, "batch": 1}, a_off=m * k, b_off=k * n, c_off=m * n)
+
+
+def dequant_gguf(s: int) -> Launch:
+    blocks = 100 * s * s
+    launch = _rlx(
+        "dequant_gguf",
+        (blocks,),
+        {"scheme_id": 26, "num_blocks": blocks},
+        w_byte_off=26 * blocks,
+        dst_f32_off=256 * blocks,
+    )
+    launch.buffers["iq_lut"] = [0]
+    return launch
+
+
 DRAWS: dict[str, list[Callable[[int], Launch]]] = {
     "first": [
         *(transpose, conv2d, attention, dequant_gemm, q_matmul, cumsum, layernorm, gemv),
@@ -319,5 +433,9 @@ DRAWS: dict[str, list[Callable[[int], Launch]]] = {
     "second": [
         *(conv1d, depthwise, im2col, dequant_matmul, attention_coop, selective_scan, topk, radix_count),
         *(radix_scan, bitonic_step, fft_multirow, group_norm, min_plus, cross_entropy, random_normal),
+    ],
+    "third": [
+        *(bessel, incomplete_beta, reduce_max, sparse_product, bincount, binary_search, gather),
+        *(complex_quotient, swiglu, resize, round_to_fp8, gru, matmul_tiled, dequant_gguf),
     ],
 }
