@@ -5,6 +5,7 @@ use std::arch::x86_64::*;
 use std::mem::transmute;
 
 pub const LANES: usize = 8;
+// SAFETY: a vector is its lanes, and any bits are valid.
 const LANE_NUMBERS: U32 = unsafe { transmute([0u32, 1, 2, 3, 4, 5, 6, 7]) };
 
 pub type U32 = __m256i;

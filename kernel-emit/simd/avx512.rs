@@ -7,6 +7,7 @@ use std::mem::transmute;
 use crate::avx2;
 
 pub const LANES: usize = 16;
+// SAFETY: a vector is its lanes, and any bits are valid.
 const LANE_NUMBERS: U32 = unsafe { transmute([0u32, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]) };
 const NEAREST: i32 = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC;
 

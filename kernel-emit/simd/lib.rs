@@ -6,7 +6,7 @@
 //! Every function is `unsafe` on the same terms: the processor has the module's instruction set, and each cell that is
 //! addressed and not masked off exists.
 
-#![allow(clippy::missing_safety_doc, clippy::undocumented_unsafe_blocks, missing_docs, unsafe_op_in_unsafe_fn)]
+#![allow(clippy::missing_safety_doc, missing_docs, unsafe_op_in_unsafe_fn)]
 
 #[macro_use]
 pub mod common;
@@ -23,6 +23,7 @@ mod tests {
 
     fn with_avx2(test: unsafe fn()) {
         if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+            // SAFETY: a test needs only these instructions.
             unsafe { test() }
         } else {
             eprintln!("skipped: this processor has no AVX2");

@@ -37,6 +37,7 @@ macro_rules! each {
     };
 }
 
+// SAFETY: a vector is its lanes, and any bits are valid.
 const LANE_NUMBERS: U32 = unsafe { transmute::<Words, U32>(each!(lane => lane as u32)) };
 
 /// The type of a vector's lanes.
