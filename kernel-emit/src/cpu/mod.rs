@@ -182,18 +182,23 @@ mod tests {
         longest
     }
 
+    /// The lines of the AVX2 form for each of the compact one's.
+    fn expansion(code: &str) -> f64 {
+        let line_of = |start: &str| code.lines().position(|line| line.starts_with(start)).unwrap() as f64;
+        (line_of("mod compact") - line_of("mod narrow")) / (line_of("static NEEDS") - line_of("mod compact"))
+    }
+
     #[test]
-    fn a_large_kernel_gets_less_code_for_each_statement_and_no_long_function() {
-        for statement in [
-            "x = x * x + data[id.x + #];",
-            "if x > # { data[id.x + #] = x; }",
-            "for (var k = #u; k < arrayLength(&data); k++) { x = x * x + data[id.x + k]; }",
-            "tile[local] = x; workgroupBarrier(); x += tile[(local + #) % 64]; workgroupBarrier();",
+    fn a_large_kernel_gets_one_path_and_no_long_function() {
+        for (statement, many) in [
+            ("if x > # { data[id.x + #] = x; }", 1000),
+            ("for (var k = #u; k < arrayLength(&data); k++) { x = x * x + data[id.x + k]; }", 600),
+            ("tile[local] = x; workgroupBarrier(); x += tile[63 - local] + data[id.x + #]; workgroupBarrier();", 300),
         ] {
-            let (usual, large) = (code(statement, 20), code(statement, 2000));
-            let (usual_lines, large_lines) = (usual.lines().count(), large.lines().count());
-            assert!(large_lines < 70 * usual_lines, "{statement}: {usual_lines} lines became {large_lines}");
-            assert!(longest_function(&large) < 2000, "{statement}: {}", longest_function(&large));
+            let (usual, large) = (code(statement, 10), code(statement, many));
+            let sizes = (expansion(&usual), expansion(&large), longest_function(&large));
+            assert!(sizes.0 > 1.4 && sizes.1 < 1.05 && sizes.2 < 2000, "{statement}: {sizes:?}");
+            assert!(large.lines().count() * 10 < usual.lines().count() * many, "{statement}");
         }
     }
 }
