@@ -131,7 +131,10 @@ impl<'a> Objects<'a> {
         let mut command = self.command(&self.folder);
         command.args(["-Lnative=.", &format!("-lstatic:+verbatim={archive}"), "wrapper.rs"]);
         command.args(["--crate-type", crate_type, "--crate-name", &self.library.name()]);
-        self.produce(&mut command, output, "link the CPU code")
+        // An rlib notes the folder in which it was made.
+        let mut remap = OsString::from("--remap-path-prefix=");
+        remap.extend([files::resolve(&self.folder).as_os_str(), "=.".as_ref()]);
+        self.produce(command.arg(remap), output, "link the CPU code")
     }
 
     /// Removes all but these objects, and what leads to them.
