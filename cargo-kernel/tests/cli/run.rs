@@ -166,3 +166,23 @@ fn runs_an_instance_of_a_generic_rust_kernel() {
     run(json!({ "N": 2 }), 1).fails(&["k.rs:3:", "out of bounds"]);
     run(json!({}), 2).fails(&["`fill` is generic"]);
 }
+
+#[test]
+fn a_kernel_that_is_cut_into_pieces_keeps_its_values_and_its_faults() {
+    const STEPS: u32 = 1050;
+    let steps: String = (0..STEPS).map(|step| format!("x = (x ^ x >> 3) * 5 + data[{}];\n", step / 150)).collect();
+    let kernel = format!(
+        "use kernel_rt::prelude::*; #[kernel(workgroup = 1)] pub fn mix(data: &[u32], out: &mut [u32]) {{
+        let mut x = 1; for _ in 0..data[0] {{\n{steps} }} out[0] = x; }}"
+    );
+    let sandbox = Sandbox::new(&[("k.rs", &kernel)]);
+    assert!(sandbox.run("inspect k.rs --target cpu").ok().out.contains("move ||"), "it is too short for pieces");
+    let run = |data: &[u32]| {
+        sandbox.write("k.json", json!({ "threads": 1, "buffers": { "data": data, "out": [0] } }).to_string());
+        sandbox.run("run k.json")
+    };
+    let data = [2, 3, 5, 7, 11, 13, 17];
+    let step = |x: u32, step: u32| (x ^ x >> 3).wrapping_mul(5).wrapping_add(data[step as usize / 150]);
+    assert_eq!(run(&data).ok().out, format!("out = [{}]\n", (0..STEPS).chain(0..STEPS).fold(1, step)));
+    run(&data[..6]).fails(&["k.rs:903:", "out of bounds"]);
+}
