@@ -104,18 +104,24 @@ fn each_mistake_in_a_launch_file_has_its_own_error() {
     sandbox.run("run k.rs").fails(&["`k.rs` is a kernel, and not a launch file", "`k.json`"]);
 }
 
-/// Puts an odd value in place of a random part of the JSON.
-fn replace_a_part(json: &mut Value, random: &mut Rng) {
+/// The JSON pointers to a value and to all its parts.
+fn pointers(json: &Value) -> Vec<String> {
     let parts: Vec<_> = match json {
-        Value::Array(elements) => elements.iter_mut().collect(),
-        Value::Object(fields) => fields.values_mut().collect(),
+        Value::Array(elements) => elements.iter().enumerate().map(|(at, part)| (at.to_string(), part)).collect(),
+        Value::Object(fields) => fields.iter().map(|(name, part)| (name.clone(), part)).collect(),
         _ => Vec::new(),
     };
-    if let Some(part) = random.choice(parts).filter(|_| random.u8(..8) > 0) {
-        return replace_a_part(part, random);
-    }
+    let below =
+        parts.iter().flat_map(|(step, part)| pointers(part).into_iter().map(move |rest| format!("/{step}{rest}")));
+    below.chain([String::new()]).collect()
+}
+
+/// Puts an odd value in place of a random part of the JSON.
+fn replace_a_part(json: &mut Value, random: &mut Rng) {
+    let pointer = random.choice(pointers(json)).unwrap();
+    let part = json.pointer_mut(&pointer).unwrap();
     let odd = json!([null, true, 0, 3, -1, 0.5, 1e300, 4294967296u64, "", "nan", ".", [], [[0]], [1, 2, 3], {}, { "zeros": 0 }]);
-    *json = random.choice(odd.as_array().unwrap()).unwrap().clone();
+    *part = random.choice(odd.as_array().unwrap()).unwrap().clone();
 }
 
 #[test]
