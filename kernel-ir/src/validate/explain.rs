@@ -100,7 +100,20 @@ impl Place<'_> {
         Some(name)
     }
 
+    /// Where a value of a type is first put together. A type that is only inferred there has no place of its own.
+    fn constructor(&self, ty: Handle<Type>) -> Option<Span> {
+        let entries = self.module.entry_points.iter().map(|entry| &entry.function);
+        let functions = self.module.functions.iter().map(|(_, function)| function).chain(entries);
+        functions.map(|function| &function.expressions).chain([&self.module.global_expressions]).find_map(|arena| {
+            let found = arena.fetch_if(|it| matches!(*it, Expression::Compose { ty: made, .. } if made == ty))?;
+            Some(span_of(arena.get_span(found)))
+        })
+    }
+
     fn of_type(&mut self, ty: Handle<Type>, error: &TypeError) -> Option<Diagnostic> {
+        if !self.span.is_known() {
+            self.span = self.constructor(ty).unwrap_or_default();
+        }
         Some(match error {
             TypeError::InvalidDynamicArray(name, _) => {
                 self.span = find(self.text, self.span, [name, ":"]).unwrap_or(self.span);

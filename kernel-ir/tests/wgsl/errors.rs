@@ -6,6 +6,11 @@ use crate::{kernel, try_lower};
 fn errors_name_types_and_places() {
     for (declarations, body, expected) in [
         ("", "dst[0] = i + 1.5f;", "`+` cannot take `u32` and `f32` @ i + 1.5f"),
+        (
+            "",
+            "_ = array(&dst);",
+            "`ptr<storage, array<u32>, read_write>` cannot be the element of an array @ array(&dst)",
+        ),
         ("", "n = 1u;", "this cannot be assigned to @ n"),
         ("", "dst[f32(i)] = 1u;", "an index must be an integer, not `f32` @ dst[f32(i)]"),
         ("", "if i { }", "a condition must be a `bool`, not `u32` @ i"),
