@@ -25,6 +25,7 @@ pub(super) struct Writer<'a> {
     pub(super) kernel: &'a Kernel,
     pub(super) variances: Variances,
     pub(super) tallies: Vec<Tally>,
+    pub(super) watched: Vec<bool>,
     pub(super) pieces: Pieces,
     pub(super) text: String,
     /// For each value, whether its `wN` is in scope.
@@ -39,6 +40,7 @@ impl Function {
             kernel,
             variances: Variances::of_kernel(kernel, width),
             tallies: Tally::find(kernel),
+            watched: kernel.watched_memories(),
             pieces: Pieces::find(kernel),
             text: String::new(),
             is_widened: vec![false; kernel.values.len()],

@@ -121,7 +121,7 @@ impl Writer<'_> {
         let (cell, guard) = (cell_type(access, self.kernel[value].ty), access.guard);
         let is_whole = self.is_uniform(guard);
         // LLVM may store the halves of a plain 64-bit number one by one.
-        let write = if access.bytes == 8 && self.kernel.is_watched(access.memory) { "write_volatile" } else { "write" };
+        let write = if access.bytes == 8 && self.watched[access.memory.index()] { "write_volatile" } else { "write" };
         let statement = if self.is_uniform(access.index) {
             // Of lanes that store to one cell, the last wins.
             let scalar = if self.is_uniform(value) {

@@ -16,6 +16,7 @@ const HALF_OF_THREADS: u32 = 1024;
 
 pub(super) struct Writer<'a> {
     pub(super) kernel: &'a Kernel,
+    pub(super) watched: Vec<bool>,
     pub(super) slots: &'a [Slot],
     /// The register with the lanes of the warp that are here. The hardware's own mask may hold only some of them.
     pub(super) lanes: String,
@@ -44,6 +45,7 @@ pub(super) fn write(entry: &str, code: &Coarsened, slots: &[Slot], parameter_byt
     let scope = if meets_host { "sys" } else { "gpu" };
     let mut writer = Writer {
         kernel,
+        watched: kernel.watched_memories(),
         slots,
         lanes,
         text: String::new(),

@@ -130,7 +130,7 @@ impl Writer<'_> {
         };
         if writes {
             let order =
-                if self.kernel.is_watched(access.memory) { format!(".relaxed.{}", self.scope) } else { String::new() };
+                if self.watched[access.memory.index()] { format!(".relaxed.{}", self.scope) } else { String::new() };
             emit!(self, "{guard}st{order}.{space}.{ty} {address}, {registers};");
         } else {
             let cache = if space == "global" && !self.kernel[access.memory].is_writable() { ".nc" } else { "" };

@@ -280,10 +280,18 @@ impl Kernel {
         self.syncs_grid() || self.is_resident()
     }
 
-    /// Whether others may be watching a buffer, so that a store to it must be whole and not held back.
-    pub fn is_watched(&self, memory: MemoryId) -> bool {
-        let watches = |statement: &Statement| matches!(statement, Statement::Let(value) if matches!(self[*value].op, Op::Atomic(_, it) if it.memory == memory));
-        self[memory].is_buffer() && contains(&self.body, &watches)
+    /// For each memory, whether it is a buffer that others may be watching, so that a store to it must be whole and not
+    /// held back.
+    pub fn watched_memories(&self) -> Vec<bool> {
+        let mut watched = vec![false; self.memories.len()];
+        walk(&self.body, &mut |statement| {
+            if let Statement::Let(value) = *statement
+                && let Op::Atomic(_, access) = self[value].op
+            {
+                watched[access.memory.index()] = self[access.memory].is_buffer();
+            }
+        });
+        watched
     }
 
     /// The number of invocations in a workgroup.
