@@ -161,6 +161,16 @@ impl Builder {
     }
 }
 
+/// The record without its fine entry, if it has one. CUDA then takes the entry for large grids on a small one too.
+pub(crate) fn for_large_grids(kernel: &Kernel) -> Option<&'static Kernel> {
+    const FINE: &str = ".entry kernel_fine(";
+    let Ok(Artifact::Ptx(ptx)) = kernel.artifact(Target::Ptx) else { return None };
+    let text = ptx.text.contains(FINE).then(|| ptx.text.replace(FINE, ".entry unused(").leak())?;
+    // SAFETY: it is the compiler's code, with one entry renamed.
+    let artifacts = leaked([Artifact::Ptx(unsafe { Compiled::new(record::Ptx { text, ..**ptx }) })]);
+    Some(Box::leak(Box::new(Kernel { artifacts, ..*kernel })))
+}
+
 fn ptx_artifact(kernel: &ssa::Kernel) -> Artifact {
     let ptx::Artifact { text, entry, block, parameter_bytes, slots } = ptx::write(kernel);
     let slots = leaked(slots.iter().map(|slot| record::Slot { offset: slot.offset, inline: slot.inline }));

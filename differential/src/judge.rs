@@ -6,7 +6,7 @@ use kernel_oracle::{Finding, Options, Order};
 use kernel_rt::record::Target;
 use kernel_rt::{Argument, CpuForm, CpuOptions, Device, ErrorKind, Grid, Kernel};
 
-use crate::compile::{Builder, Lowered, Reference};
+use crate::compile::{Builder, Lowered, Reference, for_large_grids};
 use crate::{Case, Family, Result};
 
 pub(crate) const INPUT_WORDS: usize = 2048;
@@ -115,7 +115,10 @@ impl Judge {
             let (lowered, code) = lowered.map(|lowered| (lowered, codes.next()))?;
             let kernel = guarded(|| self.builder.record(&lowered, &targets, code)).map_err(blame("writing"))?;
             let expected = self.expected(kernel, &cases[index], references.get(index).copied())?;
-            let check = |device: &Device| compare(&self.run(device, kernel, &cases[index])?, &expected);
+            let check = |device: &Device| {
+                let mut records = [kernel].into_iter().chain(device.as_cuda().and_then(|_| for_large_grids(kernel)));
+                records.try_for_each(|record| compare(&self.run(device, record, &cases[index])?, &expected))
+            };
             devices.iter().try_for_each(|(_, device)| check(device).map_err(blame(&device.name())))
         };
         Ok(lowered.into_iter().enumerate().map(verdict).collect())

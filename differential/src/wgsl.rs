@@ -272,6 +272,9 @@ impl Generator {
             templates.push("switch $u % 5 { case 0, 3 {\n$S} default {\n$S} case 1 { if $b { break; }\n$S} }");
             templates.extend(["for (var $c = 0u; $c < $u % 4; $c++) {\n$S}", "for (var $c = 0u; $c < 3; $c++) {\n$S}"]);
             templates.push("for (var $c = lid; $c < params.y; $c += SIZE + 40) {\n$S}");
+            // A GPU takes the first in batches, and unrolls the second whole.
+            templates.push("for (var at = lid % 7; at < params.y - lid % 50; at += 3) { own[1] = own[1] * 3 + input[at * 5 + lid % 9]; }");
+            templates.push("for (var a = 2u; a <= 8; a *= 2) { for (var b = a / 2; b > 0; b /= 2) { own[2] = own[2] * 5 + input[(lid ^ b) + a]; } }");
             templates.push("{ var $c = $u % 4; loop {\n$S continuing { $c++; break if $c > 3; } } }");
         }
         if is_uniform {

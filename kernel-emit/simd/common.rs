@@ -151,7 +151,8 @@ macro_rules! derived_operations {
             };
             store(cell: *mut u32, values: U32) = cell.cast::<U32>().write_unaligned(values);
             /// A masked store to memory that only this thread uses, where every lane's cell exists.
-            store_blended(cell: *mut u32, values: U32, mask: Mask) = store(cell, select_u32(mask, values, load::<false>(cell)));
+            /// With a plain load, LLVM would make it a masked store again, which AMD's cores do slowly.
+            store_blended(cell: *mut u32, values: U32, mask: Mask) = store(cell, select_u32(mask, values, load::<true>(cell)));
             /// A gather that is one load if the lanes' cells lie in the vector that starts at the first lane's.
             gather_near<ONCE: bool>(cells: *const u32, count: u32, indices: U32, mask: Mask) -> U32 = {
                 let first = lanes_u32(indices)[0];
@@ -163,13 +164,24 @@ macro_rules! derived_operations {
                     gather::<ONCE>(cells, indices, mask)
                 }
             };
-            /// A scatter that is one store if the lanes' cells are consecutive.
-            scatter_near(cells: *mut u32, indices: U32, values: U32, mask: Mask) = {
+            /// A scatter to memory that only this thread uses. A loop over just the lanes that store would mispredict its
+            /// end, so without an instruction for it the other lanes repeat the last one's store.
+            scatter_own(cells: *mut u32, indices: U32, values: U32, mask: Mask) = if LANES >= 16 || !any(mask) {
+                scatter(cells, indices, values, mask)
+            } else {
+                let last = splat_u32(31 - ballot(mask).leading_zeros());
+                let fill = |lanes| select_u32(mask, lanes, shuffle_u32(lanes, last));
+                scatter(cells, fill(indices), fill(values), splat_bool(true))
+            };
+            /// A scatter that is one store if the lanes' cells are consecutive. `own` is the number of cells if only this
+            /// thread uses them, and else 0.
+            scatter_near(cells: *mut u32, own: u32, indices: U32, values: U32, mask: Mask) = {
                 let first = lanes_u32(indices)[0];
-                if all(or_bool(equal_u32(indices, strided(first, 1)), not_bool(mask))) {
-                    store_masked(cells.wrapping_offset(first as i32 as isize), values, mask)
-                } else {
-                    scatter(cells, indices, values, mask)
+                match all(or_bool(equal_u32(indices, strided(first, 1)), not_bool(mask))) {
+                    true if first as u64 + LANES as u64 <= own as u64 => store_blended(cells.add(first as usize), values, mask),
+                    true => store_masked(cells.wrapping_offset(first as i32 as isize), values, mask),
+                    false if own != 0 => scatter_own(cells, indices, values, mask),
+                    false => scatter(cells, indices, values, mask),
                 }
             };
             /// Where each lane's run of cells starts.

@@ -144,10 +144,13 @@ impl Writer<'_> {
             let function = if is_own { "store_blended" } else { "store_masked" };
             format!("{function}({}, {}, {guard})", self.address(access, "u32"), self.words(value))
         } else {
-            let function =
-                if self.variances.shape(access.index) == Shape::Computed { "scatter_near" } else { "scatter" };
+            let own = if self.kernel[access.memory].is_buffer() { 0 } else { self.kernel[access.memory].cells() };
+            let (function, own) = match self.variances.shape(access.index) {
+                Shape::Computed => ("scatter_near", format!("{own}, ")),
+                _ => ("scatter", String::new()),
+            };
             let (indices, words, mask) = (self.vector(access.index), self.words(value), self.vector(guard));
-            format!("{function}({} as *mut u32, {indices}, {words}, {mask})", access.memory)
+            format!("{function}({} as *mut u32, {own}{indices}, {words}, {mask})", access.memory)
         };
         emit!(self, "{statement};");
     }

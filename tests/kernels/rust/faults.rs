@@ -80,6 +80,12 @@ pub fn chatter(t: Thread, values: &[i32]) {
 }
 
 #[kernel(workgroup = 1)]
+pub fn last_words(index: usize, out: &mut [u32]) {
+    println!("about to store at {index}");
+    out[index] = 1;
+}
+
+#[kernel(workgroup = 1)]
 pub fn measure(picture: Texture<f32>) {
     println!("the picture is {} wide", picture.size().x);
 }

@@ -70,6 +70,8 @@ fn kernels_print_on_the_cpu_and_the_oracle() {
     if std::env::var_os("CHATTER").is_some() {
         return on_each_device(|device| {
             Chatter { values: &device.upload(&[-3, 40])? }.launch(device, Grid::threads(2))?;
+            let launched = LastWords { index: &7, out: &mut device.zeroed(1)? }.launch(device, Grid::threads(1));
+            assert_fault(device, launched, "out[index]", "index out of bounds");
             Measure { picture: &device.texture(TexelFormat::R32Float, [3, 2])? }.launch(device, Grid::threads(1))
         });
     }
@@ -77,7 +79,7 @@ fn kernels_print_on_the_cpu_and_the_oracle() {
     let output = again.args(["kernels_print_on", "--nocapture"]).env("CHATTER", "1").output().unwrap();
     let printed = String::from_utf8_lossy(&output.stdout);
     let lines = "{0} has -003 and (true, [-3, -3]), 0.50 at 0\n{1} has +040 and (false, [-3, -3]), 0.50 at 1\n";
-    let lines = &format!("{lines}the picture is 3 wide\n");
+    let lines = &format!("{lines}about to store at 7\nthe picture is 3 wide\n");
     let printers = tests::devices().iter().filter(|it| it.name().starts_with("CPU") || it.name() == "oracle").count();
     assert!(output.status.success() && printed.matches(lines).count() == printers, "{printed}");
 }
