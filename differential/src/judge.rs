@@ -146,6 +146,8 @@ impl Judge {
 
     /// The output, and then the counters.
     fn run(&self, device: &Device, kernel: &'static Kernel, case: &Case) -> Result<Vec<u32>> {
+        // A driver that fails to compile a shader takes wgpu's device with it.
+        let device = &if device.wait().is_ok() { device.clone() } else { Device::wgpu()? };
         let input = device.upload(&self.input)?;
         let (mut output, mut counters) =
             (device.zeroed::<u32>(invocations(case) * OWN_WORDS)?, device.zeroed::<u32>(COUNTERS)?);
