@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use kernel_rt::{Actors, Delivery, Device, Grid};
 
 use self::kernels::lookup::{COLUMNS, Once, Query, Serve};
-use self::kernels::meet::{Meet, PassOn};
+use self::kernels::meet::{Meet, PassOn, Step, Steps};
 use crate::Result;
 
 mod kernels {
@@ -61,6 +61,31 @@ pub(crate) fn round_trips(device: &str) -> Result<()> {
         Ok(start.elapsed() / 1000)
     };
     print_row("From one of 8 actors to the next", (0..100).map(lap).collect::<Result<_>>()?);
+    drop(ring);
+    [4, 512].into_iter().try_for_each(|groups| steps(&device, groups))
+}
+
+/// Times a stencil, with a launch for each step and with one for all.
+fn steps(device: &Device, groups: u32) -> Result<()> {
+    const PAIRS: u32 = 250;
+    let (grid, len) = (Grid::groups(groups), 256 * groups as usize);
+    let (cells, spare) = (&mut device.upload(&vec![1.0; len])?, &mut device.zeroed(len)?);
+    let (mut launched, mut synced) = (Vec::new(), Vec::new());
+    for _ in 0..100 {
+        let start = Instant::now();
+        for _ in 0..PAIRS {
+            Step { from: cells, to: spare }.launch(device, grid)?;
+            Step { from: spare, to: cells }.launch(device, grid)?;
+        }
+        device.wait()?;
+        let middle = Instant::now();
+        Steps { pairs: &PAIRS, cells, spare }.launch(device, grid)?;
+        device.wait()?;
+        synced.push(middle.elapsed() / (2 * PAIRS));
+        launched.push((middle - start) / (2 * PAIRS));
+    }
+    print_row(&format!("A step of {groups} workgroups, launched"), launched);
+    print_row(&format!("A step of {groups} workgroups, with grid_sync"), synced);
     Ok(())
 }
 

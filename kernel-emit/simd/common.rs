@@ -6,6 +6,7 @@ pub struct Program {
     pub binding_count: u32,
     pub bindings: *const Need,
     pub scratch_bytes: usize,
+    pub has_phases: u32,
     pub cost: u32,
     pub forms: [Option<Run>; 3],
 }

@@ -8,7 +8,7 @@ pub use crate::cpu::CpuCode;
 use crate::{Error, ErrorKind};
 
 /// The version of the contract between generated code and this crate.
-pub const ABI: u32 = 1;
+pub const ABI: u32 = 2;
 
 /// One entry point, in one variant.
 #[derive(Clone, Copy, Debug)]

@@ -1,7 +1,7 @@
 //! `grid_sync` and `fence`, in plain kernels and in resident ones.
 
 use kernel_rt::{Actors, Delivery, ErrorKind, Everyone, Grid};
-use tests::resident::heat::{Step, Steps, StepsOnRequest};
+use tests::resident::heat::{PassAround, Step, Steps, StepsOnRequest};
 use tests::resident::sum::{HandOver, Sum};
 
 use crate::{PATIENCE, last_replies, on_cpu_and_cuda, reply};
@@ -34,6 +34,35 @@ fn a_thousand_steps_in_one_launch_equal_a_thousand_launches() {
             assert_eq!(last_replies(heat)?.len(), 2 * groups as usize);
             assert_eq!(synced.to_vec()?, cells.to_vec()?, "{groups} resident workgroups on {device}");
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn values_outlive_a_sync_in_every_workgroup() {
+    on_cpu_and_cuda(|device| {
+        let (width, height, rounds) = (5 * 31, 3 * 20, 8);
+        let group = |at: usize| (at % width / 5 + at / width / 3 * 31) as u32;
+        let mut states: Vec<_> = (0..width * height).map(|at| (at as u64, [0; 4], group(at))).collect();
+        for round in 0..rounds {
+            for _ in 0..round % 3 {
+                let cells: Vec<_> = states.iter().map(|(own, _, of_group)| *own as u32 ^ of_group).collect();
+                for (at, (own, ..)) in states.iter_mut().enumerate() {
+                    *own = own.wrapping_mul(0x1_0000_0003).wrapping_add(cells[(at + 16) % cells.len()].into());
+                }
+            }
+            for (at, (own, recent, of_group)) in states.iter_mut().enumerate() {
+                *of_group += if round % 2 == 0 { 3 * group(at) } else { 0 };
+                recent[*own as usize % 4] += round;
+            }
+        }
+        let mut cells = device.zeroed(states.len())?;
+        PassAround { rounds: &rounds, cells: &mut cells }.launch(device, Grid::groups([31, 20]))?;
+        let expected = states
+            .iter()
+            .enumerate()
+            .map(|(at, (own, recent, of_group))| (own >> 32) as u32 ^ of_group ^ recent[at % 4]);
+        assert!(expected.eq(cells.to_vec()?));
         Ok(())
     });
 }

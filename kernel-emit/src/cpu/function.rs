@@ -5,10 +5,12 @@
 
 use kernel_ir::Reach;
 use kernel_ir::ssa::{
-    Builtin, Clusters, If, Kernel, Loop, Op, Shape, Space, Statement, Tally, Type, Value, Variances, Vectorized,
+    Builtin, Clusters, If, Kernel, Loop, MemoryId, Op, Shape, Space, Statement, Tally, Type, Value, Variances,
+    Vectorized,
 };
 
 use super::operation::{literal, scalar_type};
+use super::phases::{Phases, has_phases};
 use super::pieces::Pieces;
 use super::tally::TALLY_BYTES;
 use crate::lines::emit;
@@ -28,6 +30,10 @@ pub(super) struct Writer<'a> {
     pub(super) watched: Vec<bool>,
     pub(super) pieces: Pieces,
     pub(super) text: String,
+    /// The floating values that differ between workgroups.
+    per_group: Vec<Value>,
+    /// The memories that lie in the scratch, with their offsets.
+    in_scratch: Vec<(MemoryId, usize)>,
     /// For each value, whether its `wN` is in scope.
     is_widened: Vec<bool>,
     widened: Vec<Value>,
@@ -39,7 +45,9 @@ impl Function {
         let mut writer = Writer {
             kernel,
             variances: Variances::of_kernel(kernel, width),
-            tallies: Tally::find(kernel),
+            tallies: Vec::new(),
+            per_group: Vec::new(),
+            in_scratch: Vec::new(),
             watched: kernel.watched_memories(),
             pieces: Pieces::find(kernel),
             text: String::new(),
@@ -51,28 +59,35 @@ impl Function {
             "unsafe extern \"C\" fn run(launch: *const Launch, scratch: *mut u8, first: u64, end: u64) -> u32 {{"
         );
         let mut scratch_bytes = writer.declare_memories();
-        for tally in writer.tallies.clone() {
-            writer.open_tally(tally, scratch_bytes);
-            scratch_bytes += TALLY_BYTES;
-        }
-        let is_per_group =
-            |&value: &Value| matches!(kernel[value].op, Op::Builtin(Builtin::GroupId(_) | Builtin::MergedGroups));
-        let (per_group, per_launch): (Vec<_>, Vec<_>) =
-            kernel.floating_values(&kernel.body).into_iter().partition(is_per_group);
-        emit!(writer, "let groups = (*launch).groups;\nlet mut walk = Walk::new(groups, first, end);");
+        emit!(writer, "let groups = (*launch).groups;");
+        let (per_group, per_launch): (_, Vec<_>) = kernel
+            .floating_values(&kernel.body)
+            .into_iter()
+            .partition(|&value| matches!(kernel[value].op, Op::Builtin(Builtin::GroupId(_) | Builtin::MergedGroups)));
+        writer.per_group = per_group;
         per_launch.into_iter().for_each(|value| writer.declare_floating(value));
-        emit!(writer, "while walk.advance(groups, {}) {{", code.merged_groups);
-        per_group.into_iter().for_each(|value| writer.declare_floating(value));
-        writer.block(&kernel.body, &[], (&[], &[]));
-        emit!(writer, "}}");
-        writer.tallies.clone().into_iter().for_each(|tally| writer.close_tally(tally));
+        if has_phases(kernel) {
+            scratch_bytes = Phases::write(&mut writer, scratch_bytes);
+        } else {
+            writer.tallies = Tally::find(kernel);
+            for tally in writer.tallies.clone() {
+                writer.open_tally(tally, scratch_bytes);
+                scratch_bytes += TALLY_BYTES;
+            }
+            emit!(writer, "let mut walk = Walk::new(groups, first, end);");
+            emit!(writer, "while walk.advance(groups, {}) {{", code.merged_groups);
+            writer.begin_workgroup();
+            writer.block(&kernel.body, &[], (&[], &[]));
+            emit!(writer, "}}");
+            writer.tallies.clone().into_iter().for_each(|tally| writer.close_tally(tally));
+        }
         emit!(writer, "0\n}}");
         Self { text: writer.text, scratch_bytes }
     }
 }
 
 impl Writer<'_> {
-    /// Names each memory's address, and returns the bytes that the thread's own memories take.
+    /// Names the address of each buffer and table, and returns the bytes that the other memories take.
     fn declare_memories(&mut self) -> usize {
         let kernel = self.kernel;
         for index in 0..kernel.memories.iter().take_while(|memory| memory.is_buffer()).count() {
@@ -86,11 +101,17 @@ impl Writer<'_> {
                 emit!(self, "static TABLE_{memory}: [u{bits}; {}] = {cells:?};", cells.len());
                 emit!(self, "let {memory} = &raw const TABLE_{memory} as *mut u8;");
             } else {
-                emit!(self, "let {memory} = scratch.add({scratch});");
+                self.in_scratch.push((memory, scratch));
                 scratch += (kernel[memory].bytes as usize).next_multiple_of(MEMORY_ALIGNMENT);
             }
         }
         scratch
+    }
+
+    /// Names what belongs to the workgroup that `walk` is at.
+    pub(super) fn begin_workgroup(&mut self) {
+        self.in_scratch.iter().for_each(|(memory, offset)| emit!(self, "let {memory} = scratch.add({offset});"));
+        self.per_group.clone().into_iter().for_each(|value| self.declare_floating(value));
     }
 
     fn declare_floating(&mut self, value: Value) {
@@ -152,7 +173,7 @@ impl Writer<'_> {
     }
 
     /// A value in the form in which `receiver` is held.
-    fn held_like(&mut self, value: Value, receiver: Value) -> String {
+    pub(super) fn held_like(&mut self, value: Value, receiver: Value) -> String {
         if self.is_vector(receiver) { self.vector(value) } else { self.scalar(value) }
     }
 
@@ -179,6 +200,11 @@ impl Writer<'_> {
         }
         self.statements(rest, results);
         self.assign(receivers, values);
+        self.close_scope(outer);
+    }
+
+    /// Forgets all but the first `outer` of the `wN`.
+    pub(super) fn close_scope(&mut self, outer: usize) {
         self.widened.drain(outer..).for_each(|value| self.is_widened[value.index()] = false);
     }
 
@@ -225,18 +251,19 @@ impl Writer<'_> {
         emit!(self, "let {value} = {expression};");
     }
 
-    fn declare(&mut self, values: &[Value]) {
-        for &value in values {
-            let ty = match self.kernel[value].ty {
-                ty if !self.is_vector(value) => scalar_type(ty),
-                Type::Bool => "Mask",
-                Type::I32 => "U32",
-                Type::F32 => "F32",
-                Type::I64 => "[u64; LANES]",
-                Type::F64 => "[f64; LANES]",
-            };
-            emit!(self, "let mut {value}: {ty};");
+    pub(super) fn type_of(&self, value: Value) -> &'static str {
+        match self.kernel[value].ty {
+            ty if !self.is_vector(value) => scalar_type(ty),
+            Type::Bool => "Mask",
+            Type::I32 => "U32",
+            Type::F32 => "F32",
+            Type::I64 => "[u64; LANES]",
+            Type::F64 => "[f64; LANES]",
         }
+    }
+
+    fn declare(&mut self, values: &[Value]) {
+        values.iter().for_each(|&value| emit!(self, "let mut {value}: {};", self.type_of(value)));
     }
 
     fn choose(&mut self, choice: &If) {

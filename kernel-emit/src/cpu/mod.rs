@@ -14,6 +14,7 @@ mod atomic;
 mod function;
 mod memory;
 mod operation;
+mod phases;
 mod pieces;
 mod tally;
 
@@ -53,7 +54,7 @@ pub const RUSTC_FLAGS: &[&str] = &[
 ];
 
 /// The version of the contract with the runtime.
-const ABI: u32 = 1;
+const ABI: u32 = 2;
 /// About how many of one invocation's operations a core does in a cycle.
 const OPERATIONS_PER_CYCLE: u64 = 8;
 
@@ -119,11 +120,12 @@ fn module(symbol: &str, kernel: &Kernel) -> String {
         "mod {symbol} {{\nuse {SUPPORT_CRATE}::common::*;\n{forms}{choices}\
          static NEEDS: [Need; {count}] = [{needs}];\n\
          static PROGRAM: Program = Program {{ abi: {ABI}, binding_count: {count}, bindings: NEEDS.as_ptr(), \
-         scratch_bytes: {scratch}, cost: {cost}, forms: [PORTABLE, AVX2, AVX512] }};\n\
+         scratch_bytes: {scratch}, has_phases: {has_phases}, cost: {cost}, forms: [PORTABLE, AVX2, AVX512] }};\n\
          #[unsafe(export_name = concat!(\"{symbol}\", env!(\"KERNEL_OBJECT\")))]\n\
          pub extern \"C\" fn {symbol}() -> *const Program {{ &PROGRAM }}\n}}\n",
         choices = choices.concat(),
         count = needs.len(),
+        has_phases = u32::from(phases::has_phases(kernel)),
         needs = needs.join(", "),
     )
 }

@@ -49,8 +49,8 @@ impl Pieces {
         let mut start = 0;
         while start < block.len() {
             let (mut end, mut size) = (start, 0);
-            // A closure cannot leave the loop around it.
-            while block.get(end).is_some_and(|it| !matches!(it, Statement::Exit(..)))
+            // A closure cannot leave the loop around it, or span phases.
+            while block.get(end).is_some_and(|it| !matches!(it, Statement::Exit(..)) && !it.syncs_grid())
                 && (end == start || size + sizes[end] <= PIECE_SIZE)
             {
                 (end, size) = (end + 1, size + sizes[end]);
@@ -77,7 +77,8 @@ impl Pieces {
     }
 }
 
-fn mentions(kernel: &Kernel, block: &[Statement]) -> FxHashMap<Value, u32> {
+/// How often a block names each value.
+pub(super) fn mentions(kernel: &Kernel, block: &[Statement]) -> FxHashMap<Value, u32> {
     let mut counts = FxHashMap::default();
     let mut count = |value| *counts.entry(value).or_default() += 1;
     walk(block, &mut |statement| {

@@ -206,6 +206,11 @@ impl Statement {
         self.contains(&|statement| matches!(statement, Self::Barrier(Scope::Workgroup | Scope::Grid) | Self::Signal(_)))
     }
 
+    /// Whether this is a barrier for the whole grid or has one nested in it.
+    pub fn syncs_grid(&self) -> bool {
+        self.contains(&|statement| matches!(statement, Self::Barrier(Scope::Grid)))
+    }
+
     /// The values that it makes visible to the statements after it.
     pub fn results(&self) -> &[Value] {
         match self {
@@ -267,7 +272,7 @@ impl Kernel {
 
     /// Whether it has a barrier for the whole grid.
     pub fn syncs_grid(&self) -> bool {
-        contains(&self.body, &|statement| matches!(statement, Statement::Barrier(Scope::Grid)))
+        self.body.iter().any(Statement::syncs_grid)
     }
 
     /// Whether it stays on its device and answers messages.

@@ -8,9 +8,11 @@ pub(super) struct Program {
     pub abi: u32,
     pub binding_count: u32,
     pub bindings: *const Need,
-    /// Each thread passes this many initialised bytes, aligned to 64.
+    /// Each thread passes this many initialised bytes, aligned to 64: with phases, for each of its workgroups.
     pub scratch_bytes: usize,
-    /// The estimated cycles of one workgroup, or [`UNKNOWN_COST`].
+    /// Whether it runs all of a thread's workgroups up to a `grid_sync`, and then calls `meet`.
+    pub has_phases: u32,
+    /// The estimated cycles of one workgroup, or [`UNKNOWN_COST`]. Each phase counts once.
     pub cost: u32,
     /// The code for each [`CpuForm`](super::CpuForm).
     pub forms: [Option<Run>; 3],

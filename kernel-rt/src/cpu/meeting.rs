@@ -1,4 +1,4 @@
-//! Runs a kernel whose workgroups wait for each other, with one thread for each. A fault releases those at a barrier.
+//! Runs a kernel whose workgroups wait for each other, on threads that all run at once. A fault releases those at a barrier.
 
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
@@ -7,17 +7,18 @@ use std::thread::{self, Thread};
 use std::time::Instant;
 
 use super::abi::Signal;
-use crate::{Error, ErrorKind, Kernel};
+use super::pool::spin_until;
+use crate::{Actors, Error, ErrorKind, Kernel};
 
-/// The most workgroups of such a launch.
-const MAX_GROUPS: u64 = 256;
-
-/// How often a thread looks before it sleeps, if each has a core.
-const SPINS: u32 = 2_000;
+/// More than any GPU runs at once. Each takes scratch of its own.
+const MAX_GROUPS: u64 = 8192;
+const MAX_ACTORS: u64 = 256;
 
 pub(super) struct Meeting {
+    groups: u64,
+    /// The threads.
     members: Vec<Member>,
-    spins: u32,
+
     /// The arrivals at all syncs so far.
     arrivals: AtomicU64,
     is_off: AtomicBool,
@@ -64,22 +65,31 @@ pub(super) extern "C" fn timer() -> u64 {
     START.elapsed().as_nanos() as u64
 }
 
+fn check_count(count: u64, most: u64, what: &str) -> Result<(), Error> {
+    let why = || format!("the CPU runs at most {most} {what} at once, not {count}");
+    if count <= most { Ok(()) } else { Err(Error::new(ErrorKind::Limit, why())) }
+}
+
 impl Meeting {
-    pub(super) fn new(groups: u64, threads: usize) -> Result<Self, Error> {
-        if groups > MAX_GROUPS {
-            let why =
-                format!("its workgroups must all run at once, and the CPU runs at most {MAX_GROUPS}, not {groups}");
-            return Err(Error::new(ErrorKind::Limit, why));
-        }
-        let members = (0..groups).map(|_| Member::default()).collect();
-        let spins = if groups <= threads as u64 { SPINS } else { 0 };
-        let (arrivals, is_off, sleepers, wake, fault, failure) = Default::default();
-        Ok(Self { members, spins, arrivals, is_off, sleepers, wake, fault, failure })
+    /// For a launch with `grid_sync`, whose workgroups share so many threads.
+    pub(super) fn of_grid(groups: u64, threads: usize) -> Result<Self, Error> {
+        check_count(groups, MAX_GROUPS, "workgroups with `grid_sync`")?;
+        Ok(Self::new(groups, threads))
     }
 
-    pub(super) fn with_routes(mut self, routes: impl Iterator<Item = (usize, usize)>) -> Self {
-        routes.for_each(|(from, to)| self.members[from].receivers.push(to));
-        self
+    /// For a resident kernel, with a thread for each actor.
+    pub(super) fn of_actors(actors: &Actors) -> Result<Self, Error> {
+        check_count(actors.count as u64, MAX_ACTORS, "actors")?;
+        let mut meeting = Self::new(actors.count as u64, actors.count);
+        actors.each_route().for_each(|(from, to)| meeting.members[from].receivers.push(to));
+        Ok(meeting)
+    }
+
+    fn new(groups: u64, threads: usize) -> Self {
+        let members = (0..threads).map(|_| Member::default()).collect();
+
+        let (arrivals, is_off, sleepers, wake, fault, failure) = Default::default();
+        Self { groups, members, arrivals, is_off, sleepers, wake, fault, failure }
     }
 
     /// Ends an actor's sleep, or its next one.
@@ -93,7 +103,7 @@ impl Meeting {
         let is_over = || self.arrivals.load(Ordering::Acquire) >= all || self.is_off.load(Ordering::Relaxed);
         if arrived == all {
             self.wake_all();
-        } else if !(0..self.spins).inspect(|_| std::hint::spin_loop()).any(|_| is_over()) {
+        } else if !spin_until(is_over) {
             let guard = self.sleepers.lock().unwrap_or_else(PoisonError::into_inner);
             drop(self.wake.wait_while(guard, |()| !is_over()));
         }
@@ -122,25 +132,23 @@ impl Meeting {
         fault.or_else(|| self.failure.get().cloned()).map_or(Ok(()), Err)
     }
 
-    /// Calls `run(group, group + 1)` for all workgroups at once. Returns a status other than 0 if any did.
+    /// Calls `run(first, end)` on all threads at once, each with its share of the workgroups. Returns a status other than 0 if any did.
     pub(super) fn hold(&self, run: impl Fn(u64, u64) -> u32 + Sync) -> Result<u32, Error> {
-        let attend = |group: u64| {
-            self.members[group as usize].thread.get_or_init(thread::current);
-            let status = run(group, group + 1);
+        let attend = |member: u64| {
+            self.members[member as usize].thread.get_or_init(thread::current);
+            let first_of = |member: u64| self.groups * member / self.members.len() as u64;
+            let status = run(first_of(member), first_of(member + 1));
             if status != 0 {
                 _ = self.fault.compare_exchange(0, status, Ordering::Release, Ordering::Relaxed);
                 self.call_off();
             }
         };
         thread::scope(|scope| {
-            let start = |group| thread::Builder::new().spawn_scoped(scope, move || attend(group)).map(drop);
+            let start = |member| thread::Builder::new().spawn_scoped(scope, move || attend(member)).map(drop);
             match (1..self.members.len() as u64).try_for_each(start) {
                 Ok(()) => attend(0),
                 Err(error) => {
-                    self.fail(&Error::new(
-                        ErrorKind::Limit,
-                        format!("cannot start a thread for each workgroup: {error}"),
-                    ));
+                    self.fail(&Error::new(ErrorKind::Limit, format!("cannot start a thread: {error}")));
                 }
             }
         });

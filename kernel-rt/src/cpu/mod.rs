@@ -23,7 +23,7 @@ use pool::Pool;
 
 use crate::backend::{Backend, Launch, Memory, Region, Value};
 use crate::print::print_log;
-use crate::record::{ABI, Artifact, Capability, Target};
+use crate::record::{ABI, Artifact, Target};
 use crate::resident::unreported::Unreported;
 use crate::{Error, ErrorKind, Kernel};
 
@@ -74,13 +74,17 @@ impl Cpu {
         Ok((program, run.ok_or_else(|| unsupported(format!("it was built without the {} form", forms[0])))?))
     }
 
-    /// Runs a launch on the pool, or else on the threads of a meeting.
+    /// Runs a launch on the pool, unless its workgroups meet. Actors bring their own meeting.
     fn run(&self, launch: &Launch<'_>, meeting: Option<&Meeting>) -> Result<(), Error> {
         let (program, run) = self.code_of(launch.kernel)?;
         // The code of a kernel that prints takes a log after its arguments.
         let mut log = vec![0; if program.needs().len() > launch.arguments.len() { LOG_WORDS } else { 0 }];
         check_needs(program, launch, size_of_val(&log[..]))?;
         let (pool, scratch_bytes) = (&self.settings()?.pool, program.scratch_bytes);
+        let (groups, cost) = (launch.groups.iter().map(|&count| u64::from(count)).product(), program.cost);
+        let of_grid = || Meeting::of_grid(groups, schedule::threads_for(pool, groups, cost) as usize);
+        let of_grid = (program.has_phases != 0).then(of_grid).transpose()?;
+        let meeting = of_grid.as_ref().or(meeting);
         let status = with_bindings(launch, program.needs(), &mut log, |bindings| {
             let shared = SharedLaunch(abi::Launch {
                 bindings: bindings.as_ptr(),
@@ -90,23 +94,23 @@ impl Cpu {
                 signal: meeting::signal,
                 timer: meeting::timer,
             });
-            let run = |first, end| {
-                // SAFETY: this CPU has the form's instructions. The bindings meet the program's needs and are claimed,
-                // the range lies in the grid, and the scratch is this thread's own.
-                with_scratch(scratch_bytes, |scratch| unsafe { run(shared.as_ptr(), scratch, first, end) })
-            };
+            // SAFETY: this CPU has the form's instructions. The bindings meet the program's needs and are claimed, the
+            // range lies in the grid, and the scratch is this thread's own and as large as `Program` says.
+            let run = |scratch, first, end| unsafe { run(shared.as_ptr(), scratch, first, end) };
             match meeting {
-                Some(meeting) => meeting.hold(run),
-                None => Ok(schedule::spread(pool, group_count(launch), program.cost, run)),
+                Some(meeting) => meeting.hold(|first, end| {
+                    let mut lines =
+                        vec![Line::ZERO; scratch_bytes.div_ceil(size_of::<Line>()) * (end - first) as usize];
+                    run(lines.as_mut_ptr().cast(), first, end)
+                }),
+                None => Ok(schedule::spread(pool, groups, cost, |first, end| {
+                    with_scratch(scratch_bytes, |scratch| run(scratch, first, end))
+                })),
             }
         })??;
         print_log(launch.kernel, &log);
         status.checked_sub(1).map_or(Ok(()), |site| Err(Error::fault(launch.kernel, site)))
     }
-}
-
-fn group_count(launch: &Launch<'_>) -> u64 {
-    launch.groups.iter().map(|&count| u64::from(count)).product()
 }
 
 impl Backend for Cpu {
@@ -156,10 +160,7 @@ impl Backend for Cpu {
     }
 
     fn launch(&self, launch: &Launch<'_>) -> Result<(), Error> {
-        let syncs_grid = launch.kernel.capabilities.contains(&Capability::GridSync);
-        let meeting =
-            syncs_grid.then(|| Meeting::new(group_count(launch), self.settings()?.pool.threads())).transpose()?;
-        self.run(launch, meeting.as_ref())
+        self.run(launch, None)
     }
 
     fn wait(&self) -> Result<(), Error> {

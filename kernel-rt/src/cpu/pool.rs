@@ -152,7 +152,7 @@ impl Shared {
 }
 
 /// Whether `is_ready` came true within [`SPIN`].
-fn spin_until(is_ready: impl Fn() -> bool) -> bool {
+pub(super) fn spin_until(is_ready: impl Fn() -> bool) -> bool {
     let mut start = None;
     loop {
         for _ in 0..64 {

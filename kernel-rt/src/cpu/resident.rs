@@ -34,8 +34,7 @@ impl Home for Cpu {
 
     fn settle(&self, launch: StoredLaunch, actors: &Actors) -> Result<Box<dyn Residence>, Error> {
         let kernel = launch.kernel;
-        let meeting = Meeting::new(actors.count as u64, self.settings()?.pool.threads())?;
-        let meeting = Arc::new(meeting.with_routes(actors.each_route()));
+        let meeting = Arc::new(Meeting::of_actors(actors)?);
         let (cpu, own) = (self.clone(), meeting.clone());
         let run = move || launch.with(|launch| cpu.run(launch, Some(&own))).inspect_err(|error| own.fail(error));
         let first = thread::Builder::new().name("kernel-actor".into()).spawn(run);

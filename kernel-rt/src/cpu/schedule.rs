@@ -24,10 +24,17 @@ struct Share {
     end: u64,
 }
 
+/// The threads that are worth using.
+#[inline]
+pub(super) fn threads_for(pool: &Pool, groups: u64, cost: u32) -> u64 {
+    let is_small = cost != UNKNOWN_COST && groups.saturating_mul(cost.into()) < SERIAL_CYCLES;
+    if is_small { 1 } else { (pool.threads() as u64).min(groups) }
+}
+
 /// Calls `run(first, end)` on ranges that cover `0..groups`, until one returns other than 0. Returns that, or 0.
 pub(super) fn spread(pool: &Pool, groups: u64, cost: u32, run: impl Fn(u64, u64) -> u32 + Sync) -> u32 {
-    let threads = (pool.threads() as u64).min(groups);
-    if threads <= 1 || (cost != UNKNOWN_COST && groups.saturating_mul(cost.into()) < SERIAL_CYCLES) {
+    let threads = threads_for(pool, groups, cost);
+    if threads <= 1 {
         return run(0, groups);
     }
     let share_len = groups.div_ceil(threads);

@@ -13,6 +13,7 @@ struct Program {
     binding_count: u32,
     needs: &'static [[u32; 3]; 2],
     scratch_bytes: usize,
+    has_phases: u32,
     cost: u32,
     forms: [Option<unsafe extern "C" fn(&Launch, &mut [u8; 100], u64, u64) -> u32>; 3],
 }
@@ -42,10 +43,11 @@ unsafe extern "C" fn add(launch: &Launch, scratch: &mut [u8; 100], first: u64, e
 
 extern "C" fn program() -> *const u8 {
     static PROGRAM: Program = Program {
-        abi: 1,
+        abi: kernel_rt::record::ABI,
         binding_count: 2,
         needs: &[[4, 0, 4], [0, 1, 4]],
         scratch_bytes: 100,
+        has_phases: 0,
         cost: 500,
         forms: [Some(add), None, None],
     };

@@ -33,3 +33,25 @@ fn steps_on_request(t: Thread, all: Broadcast<u32, f32>, cells: &mut [f32], spar
     take_steps(t, all.message(), cells, spare);
     while all.emit(cells[t.global_index()]) == Delivery::Full {}
 }
+
+/// Carries values of each kind across syncs, which stand in a branch and in nested loops.
+#[kernel(workgroup = [5, 3])]
+fn pass_around(t: Thread, rounds: u32, cells: &mut [u32], kept: &mut Shared<[u32; 15]>) {
+    let (at, group) = (t.global_index(), t.group_index() as u32);
+    let (mut own, mut recent, mut of_group) = (at as u64, [0; 4], group);
+    kept[t.local_index()] = 3 * group;
+    for round in 0..rounds {
+        for _ in 0..round % 3 {
+            cells[at] = own as u32 ^ of_group;
+            t.grid_sync();
+            own = own.wrapping_mul(0x1_0000_0003).wrapping_add(u64::from(cells[(at + 16) % cells.len()]));
+            t.grid_sync();
+        }
+        if round % 2 == 0 {
+            of_group += kept[14 - t.local_index()];
+            t.grid_sync();
+        }
+        recent[own as usize % 4] += round;
+    }
+    cells[at] = (own >> 32) as u32 ^ of_group ^ recent[at % 4];
+}

@@ -40,7 +40,7 @@ pub(in crate::ssa) fn likely_turns(kernel: &Kernel, repeat: &Loop) -> f64 {
     turns(kernel, repeat).map_or(16.0, f64::from)
 }
 
-/// The most work that an invocation does, or `None` if its loops depend on data.
+/// The most work that an invocation does, or `None` if its loops depend on data. A loop with a grid sync counts once.
 pub fn work_per_invocation(kernel: &Kernel) -> Option<u64> {
     work(kernel, &kernel.body)
 }
@@ -51,6 +51,7 @@ fn work(kernel: &Kernel, block: &[Statement]) -> Option<u64> {
             Statement::If(choice) => {
                 work(kernel, &choice.arms[0].block)?.checked_add(work(kernel, &choice.arms[1].block)?)?
             }
+            Statement::Loop(repeat) if statement.syncs_grid() => work(kernel, &repeat.body)?,
             Statement::Loop(repeat) => work(kernel, &repeat.body)?.checked_mul(turns(kernel, repeat)?.into())?,
             _ => of_statement(kernel, statement).into(),
         })
