@@ -68,7 +68,7 @@ fn each_queue_takes_exactly_its_capacity() {
 fn only_declared_routes_lead_anywhere() {
     on_cpu_and_cuda(|device| {
         // The first actor has more inboxes than invocations.
-        let leads = |from: usize, to: usize| to == 0 || (from * 7 + to * 3) % 5 == 0;
+        let leads = |from: usize, to: usize| to == 0 || (from * 7 + to * 3).is_multiple_of(5);
         let routes = (0..20).flat_map(|from| (0..20).map(move |to| (from, to))).filter(|&(from, to)| leads(from, to));
         let mut cells = device.zeroed(1)?;
         let mut obey = Obey { cells: &mut cells }.start(device, &Actors::new(20).routes(routes))?;

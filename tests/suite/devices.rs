@@ -253,7 +253,7 @@ fn updates_that_are_gathered_all_arrive() {
                 (0..64).for_each(|lane| expected[(x + 3 * y + 7 * z + lane) as usize % cells] += 64);
             }
             assert_eq!(counts.to_vec()?, expected);
-            assert_eq!(lowest.to_vec()?, [6 - groups[0] as i32, 6 - groups[1] as i32, -1000]);
+            assert_eq!(lowest.to_vec()?, [6 - groups[0], 6 - groups[1], -1000]);
         }
         Ok(())
     });

@@ -153,3 +153,15 @@ fn outputs(item: &Item) -> Result<Table> {
         None => table(item),
     }
 }
+
+#[cfg(all(test, feature = "compiler"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lock_of_the_first_release_opens_whole() {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/lock/released/0.1.0");
+        let stored = std::fs::read_to_string(Lock::path(&folder)).unwrap();
+        assert_eq!(Lock::read(&folder).unwrap().unwrap().to_toml(), stored.replace('\r', ""));
+    }
+}

@@ -1,7 +1,7 @@
 //! A panic in a kernel comes back as an error with its line.
 
 use kernel_rt::{Device, Error, ErrorKind, Grid, TexelFormat};
-use tests::kernels::rust::faults::{AmongBarriers, BeforeBarrier, Chatter, Measure, Raise};
+use tests::kernels::rust::faults::{AmongBarriers, BeforeBarrier, Chatter, LastWords, Measure, Raise};
 
 use super::on_each_device;
 
