@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::backend::{Backend, Launch, Memory, Region, Value};
+use crate::backend::{Backend, Launch, Memory, Region, Step, Value};
 use crate::record::Access;
 use crate::{Argument, Error, Kernel};
 
@@ -54,6 +54,13 @@ pub(crate) fn launch_on_copies(
     run(&Launch { arguments: &arguments, ..*launch })?;
     let mut written = copies.iter().filter(|&&(index, ..)| launch.arguments[index].writable);
     written.try_for_each(|(_, original, stand_in)| copy(stand_in, original))
+}
+
+/// The kernels of a sequence that can fault.
+pub(crate) fn fallible_kernels(steps: &[Step]) -> Vec<&'static Kernel> {
+    let kernels =
+        steps.iter().filter_map(|step| if let Step::Launch(launch) = step { Some(launch.kernel) } else { None });
+    kernels.filter(|kernel| !kernel.sites.is_empty()).collect()
 }
 
 /// What identifies a record, which is a `static`.

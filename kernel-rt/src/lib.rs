@@ -20,6 +20,8 @@ mod gpu;
 pub mod graphics;
 mod grid;
 mod narrow;
+#[cfg(any(feature = "cuda", feature = "wgpu"))]
+mod owed;
 pub mod prelude;
 mod print;
 pub mod record;

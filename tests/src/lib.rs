@@ -45,15 +45,18 @@ pub fn all_kernels() -> impl Iterator<Item = &'static Kernel> {
 
 /// Every device that this machine has: each CPU form, wgpu, CUDA and the oracle.
 pub fn devices() -> &'static [Device] {
-    static DEVICES: LazyLock<Vec<Device>> = LazyLock::new(|| {
-        let cpu = |form| Device::cpu_with(CpuOptions { form: Some(form), ..CpuOptions::default() });
-        let mut devices: Vec<_> = CpuForm::ALL.into_iter().filter_map(|form| cpu(form).map_err(skip).ok()).collect();
-        devices.extend(Device::wgpu().map_err(skip_outside_ci).ok());
-        devices.extend(Device::cuda(0).map_err(skip).ok());
-        devices.push(kernel_oracle::device());
-        devices
-    });
+    static DEVICES: LazyLock<Vec<Device>> = LazyLock::new(own_devices);
     &DEVICES
+}
+
+/// Like [`devices`], for a test that faults. On a shared GPU, another test's wait would get its error too.
+pub fn own_devices() -> Vec<Device> {
+    let cpu = |form| Device::cpu_with(CpuOptions { form: Some(form), ..CpuOptions::default() });
+    let mut devices: Vec<_> = CpuForm::ALL.into_iter().filter_map(|form| cpu(form).map_err(skip).ok()).collect();
+    devices.extend(Device::wgpu().map_err(skip_outside_ci).ok());
+    devices.extend(Device::cuda(0).map_err(skip).ok());
+    devices.push(kernel_oracle::device());
+    devices
 }
 
 /// A wgpu device whose queue tests may use, if this machine has one. That in [`devices`] keeps its queue to itself.

@@ -230,6 +230,17 @@ fn a_fault_in_a_sequence_is_reported_once() {
 }
 
 #[test]
+fn a_thread_learns_of_its_fault_though_another_waited_first() {
+    for device in ["wgpu", "cuda"].into_iter().flat_map(Device::named) {
+        let (values, mut found) = (device.upload(&[1, 0, 0, 5]).unwrap(), device.zeroed(4).unwrap());
+        Search { values: &values, found: &mut found }.launch(&device, Grid::groups(1)).unwrap();
+        let waits = || [device.wait(), device.wait()].map(|result| result.err().map(|error| error.kind()));
+        assert_eq!(std::thread::scope(|scope| scope.spawn(waits).join().unwrap()), [Some(ErrorKind::Fault), None]);
+        assert_eq!(waits(), [Some(ErrorKind::Fault), None], "on {device}");
+    }
+}
+
+#[test]
 fn a_buffer_that_is_too_large_is_an_error() {
     on_every_device(|device| {
         let error = device.zeroed::<u8>(usize::MAX / 4).unwrap_err();

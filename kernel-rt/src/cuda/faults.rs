@@ -34,14 +34,10 @@ impl Faults {
         Ok(self.pages[index / PAGE_WORDS].device + (index % PAGE_WORDS * 4) as u64)
     }
 
-    /// Clears all faults, and returns one of them.
-    pub(super) fn take(&self) -> Result<(), Error> {
-        let mut result = Ok(());
-        for (kernel, word) in self.kernels.iter().zip(self.pages.iter().flat_map(|page| page.words())) {
-            if word.load(Ordering::Relaxed) != 0 {
-                result = result.and(Err(Error::fault(kernel, word.swap(0, Ordering::Relaxed) - 1)));
-            }
-        }
-        result
+    /// Clears all faults, and returns them.
+    pub(super) fn take(&self) -> Vec<Error> {
+        let words = self.kernels.iter().zip(self.pages.iter().flat_map(|page| page.words()));
+        let raised = words.filter(|(_, word)| word.load(Ordering::Relaxed) != 0);
+        raised.map(|(kernel, word)| Error::fault(kernel, word.swap(0, Ordering::Relaxed) - 1)).collect()
     }
 }

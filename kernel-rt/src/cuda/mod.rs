@@ -19,7 +19,8 @@ use cudarc::driver::sys::CUresult;
 use cudarc::driver::{CudaStream, DriverError, result};
 
 use crate::backend::{Backend, Launch, Memory, Region, Replay, Step};
-use crate::gpu::{address, launch_on_copies, lock};
+use crate::gpu::{address, fallible_kernels, launch_on_copies, lock};
+use crate::owed::Owed;
 use crate::record::{Artifact, Ptx, Target};
 use crate::resident::unreported::Unreported;
 use crate::{Error, ErrorKind, Kernel};
@@ -37,6 +38,7 @@ pub(crate) struct Cuda {
     architecture: i32,
     programs: Mutex<HashMap<usize, Arc<Program>>>,
     faults: Mutex<Faults>,
+    owed: Owed,
     unreported: Unreported,
 }
 
@@ -70,6 +72,7 @@ impl Cuda {
             architecture: major * 10 + minor,
             programs: Mutex::default(),
             faults,
+            owed: Owed::default(),
             unreported: Unreported::default(),
             stream,
         })
@@ -95,6 +98,7 @@ impl Cuda {
     /// Queues a launch whose buffers are all aligned.
     fn launch_aligned(&self, launch: &Launch<'_>) -> Result<(), Error> {
         let mut call = self.program(launch.kernel)?.call(launch)?;
+        self.owed.expect(launch.kernel);
         // SAFETY: the launch's regions are alive now, and are freed in the order of this stream.
         unsafe { call.queue(&self.stream) }.map_err(driver_error)
     }
@@ -159,12 +163,18 @@ impl Backend for Cuda {
 
     fn wait(&self) -> Result<(), Error> {
         self.stream.synchronize().map_err(driver_error)?;
-        lock(&self.faults).take().and_then(|()| self.unreported.take())
+        let faults = lock(&self.faults);
+        self.owed.settle(faults.take()).and_then(|()| self.unreported.take())
     }
 
     fn prepare(self: Arc<Self>, steps: &[Step]) -> Result<Option<Replay>, Error> {
-        let graph = graph::Graph::capture(self, steps)?;
-        Ok(graph.map(|graph| Box::new(move || graph.launch()) as Replay))
+        let (kernels, graph) = (fallible_kernels(steps), graph::Graph::capture(self.clone(), steps)?);
+        Ok(graph.map(|graph| {
+            Box::new(move || {
+                kernels.iter().for_each(|kernel| self.owed.expect(kernel));
+                graph.launch()
+            }) as Replay
+        }))
     }
 }
 

@@ -17,7 +17,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::backend::{Backend, Launch, Memory, Overrides, Region, Replay, Step};
-use crate::gpu::launch_on_copies;
+use crate::gpu::{fallible_kernels, launch_on_copies};
+use crate::owed::Owed;
 use crate::{Error, ErrorKind, Kernel, Sampler, TexelFormat};
 use dispatch::{Command, Dispatch};
 pub use interop::Encoder;
@@ -35,6 +36,9 @@ struct Gpu {
     recent: Arc<dispatch::Recent>,
     batch: Mutex<batch::Batch>,
     reports: Mutex<reports::Reports>,
+    /// Held while reports are on their way to `owed`.
+    collecting: Mutex<()>,
+    owed: Owed,
     samplers: Mutex<Vec<(Sampler, wgpu::Sampler)>>,
     /// What downloads pass through.
     staging: Mutex<Option<wgpu::Buffer>>,
@@ -51,6 +55,8 @@ impl Gpu {
             recent: Arc::default(),
             batch: Mutex::default(),
             reports: Mutex::default(),
+            collecting: Mutex::default(),
+            owed: Owed::default(),
             samplers: Mutex::default(),
             staging: Mutex::default(),
         }
@@ -135,6 +141,7 @@ impl Backend for Gpu {
             true => Ok(None),
             false => self.reserve(region.size, memory::bound_size(launch.kernel, index, region)).map(Some),
         };
+        self.owed.expect(launch.kernel);
         self.checked(|| launch_on_copies(self, launch, spare, |launch| self.launch_recent(launch)))
     }
 
@@ -163,7 +170,9 @@ impl Backend for Gpu {
         };
         let commands: Option<Vec<_>> = steps.iter().map(command).collect::<Result<_, _>>()?;
         let Some(commands) = commands else { return Ok(None) };
+        let kernels = fallible_kernels(steps);
         Ok(Some(Box::new(move || {
+            kernels.iter().for_each(|kernel| self.owed.expect(kernel));
             self.checked(|| {
                 self.replay(&commands);
                 Ok(())

@@ -34,8 +34,13 @@ impl Reports {
 }
 
 impl Gpu {
-    /// Clears all reports, and returns the first. It waits if any are expected.
+    /// Clears all reports, and returns one. It waits if any are expected.
     pub(super) fn collect_reports(&self) -> Result<(), Error> {
+        let _turn = lock(&self.collecting);
+        self.owed.settle(self.take_reports()?)
+    }
+
+    fn take_reports(&self) -> Result<Vec<Error>, Error> {
         self.flush();
         let pipelines: Vec<_> = {
             let expected = &mut lock(&self.reports).expected;
@@ -44,7 +49,7 @@ impl Gpu {
             all
         };
         if pipelines.is_empty() {
-            return Ok(());
+            return Ok(Vec::new());
         }
         let gather = |encoder: &mut wgpu::CommandEncoder, staging: &wgpu::Buffer| {
             for (index, pipeline) in (0..).zip(&pipelines) {
@@ -54,11 +59,9 @@ impl Gpu {
         };
         self.staged(pipelines.len() as u64 * REPORT_BYTES, gather, |bytes| {
             let reports = bytes.as_chunks::<4>().0.as_chunks::<4>().0;
-            pipelines
-                .iter()
-                .zip(reports)
-                .try_for_each(|(pipeline, words)| self.judge(pipeline, words.map(u32::from_le_bytes)))
-        })?
+            let reports = pipelines.iter().zip(reports);
+            reports.filter_map(|(pipeline, words)| self.judge(pipeline, words.map(u32::from_le_bytes)).err()).collect()
+        })
     }
 
     fn judge(&self, pipeline: &Pipeline, [fault, counts @ ..]: [u32; 4]) -> Result<(), Error> {

@@ -3,7 +3,7 @@
 use kernel_rt::{Device, Error, ErrorKind, Grid, TexelFormat};
 use tests::kernels::rust::faults::{AmongBarriers, BeforeBarrier, Chatter, LastWords, Measure, Raise};
 
-use super::on_each_device;
+use super::on_these;
 
 /// `code` is part of the line at fault, and of no earlier line.
 #[track_caller]
@@ -27,7 +27,7 @@ fn each_kind_of_fault_names_its_line_and_stores_nothing() {
         ("assert!", "five is odd"),
         ("while values[at]", "index out of bounds"),
     ];
-    on_each_device(|device| {
+    on_these(&tests::own_devices(), |device| {
         let (values, mut out) = (device.upload(&[1, 2, 3])?, device.upload(&[77; 8])?);
         for (kind, (code, message)) in (1..).zip(faults) {
             let launched = Raise { kind: &kind, values: &values, out: &mut out }.launch(device, Grid::threads(8));
@@ -42,7 +42,7 @@ fn each_kind_of_fault_names_its_line_and_stores_nothing() {
 
 #[test]
 fn no_barrier_waits_for_a_faulted_invocation() {
-    on_each_device(|device| {
+    on_these(&tests::own_devices(), |device| {
         let (values, mut out) = (device.upload(&[1, 2, 3])?, device.zeroed(64)?);
         let launched = AmongBarriers { values: &values, out: &mut out }.launch(device, Grid::groups(1));
         assert_fault(device, launched, "= values[at]", "index out of bounds");
@@ -56,7 +56,7 @@ fn no_barrier_waits_for_a_faulted_invocation() {
 
 #[test]
 fn an_empty_buffer_has_no_first_element() {
-    on_each_device(|device| {
+    on_these(&tests::own_devices(), |device| {
         let (values, mut out) = (device.upload(&[])?, device.zeroed(8)?);
         let launched = Raise { kind: &1, values: &values, out: &mut out }.launch(device, Grid::threads(8));
         assert_fault(device, launched, "values[index]", "index out of bounds");
@@ -68,7 +68,7 @@ fn an_empty_buffer_has_no_first_element() {
 #[test]
 fn kernels_print_on_the_cpu_and_the_oracle() {
     if std::env::var_os("CHATTER").is_some() {
-        return on_each_device(|device| {
+        return on_these(&tests::own_devices(), |device| {
             Chatter { values: &device.upload(&[-3, 40])? }.launch(device, Grid::threads(2))?;
             let launched = LastWords { index: &7, out: &mut device.zeroed(1)? }.launch(device, Grid::threads(1));
             assert_fault(device, launched, "out[index]", "index out of bounds");

@@ -14,7 +14,11 @@ use kernel_rt::{Device, Error, ErrorKind};
 
 /// Runs a test on each device that can run its kernels. The CPU always can.
 fn on_each_device(test: impl Fn(&Device) -> Result<(), Error>) {
-    for device in tests::devices() {
+    on_these(tests::devices(), test);
+}
+
+fn on_these(devices: &[Device], test: impl Fn(&Device) -> Result<(), Error>) {
+    for device in devices {
         match test(device) {
             Err(error) if error.kind() == ErrorKind::Unsupported && !device.name().starts_with("CPU") => {
                 tests::skip(format!("{device}: {error}"));
