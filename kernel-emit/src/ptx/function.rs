@@ -76,6 +76,8 @@ pub(super) fn write(entry: &str, code: &Coarsened, slots: &[Slot], parameter_byt
     writer.declare_memories();
     if !tallies.is_empty() {
         writer.open_tallies();
+        // A thread may have faulted in an earlier workgroup.
+        writer.may_miss_threads = can_fault;
     }
     kernel.floating_values(&kernel.body).into_iter().for_each(|value| writer.define_floating(value));
     writer.block(&kernel.body, None);

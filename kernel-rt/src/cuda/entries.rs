@@ -17,7 +17,7 @@ const BUSY_THREADS: u64 = 256;
 /// From this many bytes of buffers for each invocation, its loops are taken to be long. A thread that runs several
 /// invocations takes one turn at a time, and falls behind sooner.
 const LONG_LOOP_BYTES: u64 = 96;
-const LONG_SHARED_LOOP_BYTES: u64 = 56;
+const LONG_COARSE_LOOP_BYTES: u64 = 56;
 
 /// The most bytes of buffers that a block copies. More would leave a multiprocessor with few blocks.
 const TALLY_BYTES: usize = 16 << 10;
@@ -126,7 +126,7 @@ impl Entries {
             return fine;
         }
         let bytes = || launch.arguments.iter().map(|argument| argument.size() as u64).sum::<u64>();
-        let long = if self.block == block { LONG_LOOP_BYTES } else { LONG_SHARED_LOOP_BYTES };
+        let long = if self.block == block { LONG_LOOP_BYTES } else { LONG_COARSE_LOOP_BYTES };
         let loops_are_long = self.has_deep_loops && bytes() / long / groups >= threads(block);
         self.tallying(launch, groups).unwrap_or(if loops_are_long { fine } else { main })
     }
