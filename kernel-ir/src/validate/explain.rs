@@ -100,19 +100,43 @@ impl Place<'_> {
         Some(name)
     }
 
-    /// Where a value of a type is first put together. A type that is only inferred there has no place of its own.
-    fn constructor(&self, ty: Handle<Type>) -> Option<Span> {
-        let entries = self.module.entry_points.iter().map(|entry| &entry.function);
-        let functions = self.module.functions.iter().map(|(_, function)| function).chain(entries);
-        functions.map(|function| &function.expressions).chain([&self.module.global_expressions]).find_map(|arena| {
-            let found = arena.fetch_if(|it| matches!(*it, Expression::Compose { ty: made, .. } if made == ty))?;
-            Some(span_of(arena.get_span(found)))
-        })
+    /// Something that has a type, or has a type made of it. Arrays and inferred types have no place of their own.
+    fn user_of(&self, ty: Handle<Type>) -> Option<Span> {
+        let module = self.module;
+        let mut types = vec![ty];
+        let mut places = Vec::new();
+        // A type comes after its parts.
+        for (outer, declared) in module.types.iter() {
+            let is_made_of_it = match &declared.inner {
+                TypeInner::Array { base, .. } | TypeInner::Pointer { base, .. } => types.contains(base),
+                TypeInner::Struct { members, .. } => members.iter().any(|member| types.contains(&member.ty)),
+                _ => false,
+            };
+            if is_made_of_it {
+                types.push(outer);
+                places.push(module.types.get_span(outer));
+            }
+        }
+        let (constants, globals) = (&module.constants, &module.global_variables);
+        places.extend(constants.fetch_if(|it| types.contains(&it.ty)).map(|it| constants.get_span(it)));
+        places.extend(globals.fetch_if(|it| types.contains(&it.ty)).map(|it| globals.get_span(it)));
+        let entries = module.entry_points.iter().map(|entry| &entry.function);
+        for function in module.functions.iter().map(|(_, function)| function).chain(entries) {
+            let (locals, expressions) = (&function.local_variables, &function.expressions);
+            let has_type = |expression: &Expression| match *expression {
+                Expression::Compose { ty, .. } | Expression::ZeroValue(ty) => types.contains(&ty),
+                Expression::FunctionArgument(index) => types.contains(&function.arguments[index as usize].ty),
+                _ => false,
+            };
+            places.extend(locals.fetch_if(|it| types.contains(&it.ty)).map(|it| locals.get_span(it)));
+            places.extend(expressions.fetch_if(has_type).map(|it| expressions.get_span(it)));
+        }
+        places.into_iter().map(span_of).find(|span| span.is_known())
     }
 
     fn of_type(&mut self, ty: Handle<Type>, error: &TypeError) -> Option<Diagnostic> {
         if !self.span.is_known() {
-            self.span = self.constructor(ty).unwrap_or_default();
+            self.span = self.user_of(ty).unwrap_or_default();
         }
         Some(match error {
             TypeError::InvalidDynamicArray(name, _) => {

@@ -11,6 +11,16 @@ fn errors_name_types_and_places() {
             "_ = array(&dst);",
             "`ptr<storage, array<u32>, read_write>` cannot be the element of an array @ array(&dst)",
         ),
+        (
+            "const BIG = 1e39;",
+            "dst[0] = i + BIG;",
+            "abstract types may only appear in constant expressions @ const BIG = 1e39;",
+        ),
+        (
+            "struct S { rows: array<array<u32>, 2> }",
+            "",
+            "`array<u32>` cannot be the element of an array @ struct S { rows: array<array<u32>, 2> }",
+        ),
         ("", "n = 1u;", "this cannot be assigned to @ n"),
         ("", "dst[f32(i)] = 1u;", "an index must be an integer, not `f32` @ dst[f32(i)]"),
         ("", "if i { }", "a condition must be a `bool`, not `u32` @ i"),
