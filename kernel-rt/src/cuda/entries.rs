@@ -70,15 +70,20 @@ impl Entries {
     ) -> Result<Self, DriverError> {
         // SAFETY: as the caller promises.
         let function = |name: &CStr| unsafe { result::module::get_function(module, name.into()) };
+        // compute-sanitizer counts a lookup that fails as an error.
+        let optional = |name: &CStr| {
+            let is_there = ptx.text.contains(&format!(".entry {}(", name.to_string_lossy()));
+            is_there.then(|| function(name).ok()).flatten()
+        };
         let tallied = ptx.text.lines().find_map(|line| line.strip_prefix("// tallied: "));
         let tallied = tallied.map(|slots| slots.split(' ').flat_map(str::parse).collect());
         let tally = |slots| {
-            let fine = function(c"kernel_fine_tally");
-            Some(Tally { is_fine: fine.is_ok(), function: fine.or_else(|_| function(c"kernel_tally")).ok()?, slots })
+            let fine = optional(c"kernel_fine_tally");
+            Some(Tally { is_fine: fine.is_some(), function: fine.or_else(|| optional(c"kernel_tally"))?, slots })
         };
         Ok(Self {
             main: function(main)?,
-            fine: function(c"kernel_fine").ok(),
+            fine: optional(c"kernel_fine"),
             has_deep_loops: ptx.text.lines().any(|line| line == "// deep loops"),
             tally: tallied.and_then(tally),
             block: ptx.block,
