@@ -9,6 +9,7 @@ use tests::resident::heat::{Step, StepsOnRequest};
 use tests::resident::queues::*;
 use tests::resident::token::{Circle, Token};
 
+use crate::sources::queues::checksum;
 use crate::{PATIENCE, last_replies, on_cpu_and_cuda, reply};
 
 #[test]
@@ -106,6 +107,40 @@ fn a_stop_comes_after_all_that_was_sent() {
         }
         drop(obey);
         assert_eq!(cells.to_vec()?, [50; 3]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_stop_that_times_out_keeps_every_reply_unless_they_never_end() {
+    on_cpu_and_cuda(|device| {
+        let mut cells = device.zeroed(1)?;
+        let mut obey = Obey { cells: &mut cells }.start(device, &Actors::new(1).capacity(4))?;
+        for _ in 0..4 {
+            assert_eq!(obey.send(0, &Order { kind: COUNT_UP, number: 500 })?, Delivery::Sent);
+        }
+        assert!(obey.stop(Duration::ZERO)?);
+        assert!(last_replies(obey)?.into_iter().eq((0..500).cycle().take(2000)));
+
+        let mut obey = Obey { cells: &mut cells }.start(device, &Actors::new(1))?;
+        assert_eq!(obey.send(0, &Order { kind: COUNT_UP, number: u32::MAX })?, Delivery::Sent);
+        assert!(obey.stop(Duration::ZERO).unwrap_err().message().contains("still replying"));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_fault_does_not_cost_what_has_passed_its_actor() {
+    on_cpu_and_cuda(|device| {
+        let mut relay = Relay {}.start(device, &Actors::new(3).capacity(2).routes([(0, 1), (1, 2)]))?;
+        // They fill the queues behind the first actor, and the last one fails its check.
+        for number in 0..7 {
+            let message = Numbered { number, checksum: checksum(number, u32::from(number == 6)) };
+            while relay.send(0, &message)? == Delivery::Full {}
+        }
+        while relay.send(3, &Numbered::default()).is_ok() {}
+        assert_eq!(relay.stop(PATIENCE).unwrap_err().kind(), ErrorKind::Fault);
+        assert!(std::iter::from_fn(|| relay.try_recv().ok()?).map(|reply| reply.message.number).eq(0..6));
         Ok(())
     });
 }

@@ -52,6 +52,10 @@ impl Residence for Threads {
         self.meeting.outcome(self.kernel)
     }
 
+    fn has_ended(&self) -> bool {
+        self.first.is_finished()
+    }
+
     fn join(self: Box<Self>) -> Result<(), Error> {
         self.first.join().unwrap_or_else(|_| Err(Error::new(ErrorKind::Device, "an actor's thread panicked")))
     }

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 
 use cudarc::driver::CudaStream;
 use cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT;
+use cudarc::driver::sys::{CUresult, cuStreamQuery};
 
 use super::mapped::Mapped;
 use super::memory::address_of;
@@ -76,6 +77,12 @@ impl Residence for Running {
     fn check(&self) -> Result<(), Error> {
         let site = self.fault.words()[0].load(Ordering::Acquire).checked_sub(1);
         site.map_or(Ok(()), |site| Err(Error::fault(self.launch.kernel, site)))
+    }
+
+    fn has_ended(&self) -> bool {
+        // SAFETY: the stream is alive.
+        self.stream.context().bind_to_thread().is_err()
+            || unsafe { cuStreamQuery(self.stream.cu_stream()) } != CUresult::CUDA_ERROR_NOT_READY
     }
 
     fn join(self: Box<Self>) -> Result<(), Error> {

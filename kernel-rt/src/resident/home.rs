@@ -27,6 +27,9 @@ pub(crate) trait Residence: Send {
     /// Gives the error of a handler that has failed. It does not wait.
     fn check(&self) -> Result<(), Error>;
 
+    /// Whether `join` would return at once.
+    fn has_ended(&self) -> bool;
+
     /// Waits for actors that were told to stop.
     fn join(self: Box<Self>) -> Result<(), Error>;
 }

@@ -21,6 +21,7 @@ pub(super) struct Mailboxes {
     /// The weights of all that the host has sent.
     balance: u32,
     capacity: usize,
+    pub has_routes: bool,
 }
 
 impl Mailboxes {
@@ -29,7 +30,8 @@ impl Mailboxes {
         let ends = |words| (Writer::new(requests, words, first), Reader::new(replies, words, first));
         let ends = shared.words().chunks(size).map(ends).collect();
         let (clock, capacity) = (Clock::new(actors.wall_clock.clone()), actors.capacity as usize);
-        let mut mailboxes = Self { shared, size, ends, turn: 0, clock, told: 0, balance: 0, capacity };
+        let has_routes = actors.each_route().len() > 0;
+        let mut mailboxes = Self { shared, size, ends, turn: 0, clock, told: 0, balance: 0, capacity, has_routes };
         mailboxes.advance(0);
         mailboxes
     }
@@ -60,13 +62,9 @@ impl Mailboxes {
         self.all().fold(self.balance, |sum, words| sum.wrapping_add(words[BALANCE].load(Ordering::Acquire) as u32)) == 0
     }
 
-    pub(super) fn room_for_replies(&self) -> usize {
-        self.capacity.saturating_mul(self.len())
-    }
-
-    /// Takes as many replies as the queues hold, and does not read them.
-    pub(super) fn discard_replies(&mut self) {
-        _ = (0..self.room_for_replies()).try_for_each(|_| self.take(&mut [[0; 4]]).map(drop));
+    /// Has `take` take replies until there is none, or as many as the queues hold: an actor may never run out of them.
+    pub(super) fn make_room(&mut self, take: &mut impl FnMut(&mut Self) -> Option<()>) {
+        _ = (0..self.capacity.saturating_mul(self.len())).try_for_each(|_| take(self));
     }
 
     /// Advances the clock, and passes a new wall time on.

@@ -114,7 +114,7 @@ impl<'a, In: Codec, Out: Codec, To: Recipient> Resident<'a, In, Out, To> {
     pub fn try_recv(&mut self) -> Result<Option<Reply<Out>>, Error> {
         // Asked first, so that no reply can come between the two.
         let health = self.post.check();
-        match self.kept.pop_front().or_else(|| self.take()) {
+        match self.kept.pop_front().or_else(|| take(&mut self.post.mailboxes, &mut self.wire)) {
             None => health.map(|()| None).inspect_err(|_| self.post.is_reported = true),
             reply => Ok(reply),
         }
@@ -136,26 +136,17 @@ impl<'a, In: Codec, Out: Codec, To: Recipient> Resident<'a, In, Out, To> {
     /// # Errors
     /// If a handler has faulted, or the device failed.
     pub fn stop(&mut self, timeout: Duration) -> Result<bool, Error> {
-        let settled = wait_for(timeout, || {
-            let is_settled = self.post.is_settled()?;
-            // One round at a time, as an actor may never run out of replies.
-            for _ in 0..self.post.mailboxes.room_for_replies() {
-                let Some(reply) = self.take() else { break };
-                self.kept.push_back(reply);
-            }
-            Ok(is_settled.then_some(()))
-        });
         self.post.is_reported = true;
-        self.post.end().and(settled).map(|_| self.post.mailboxes.are_balanced())
+        self.post.stop(timeout, |mailboxes| take(mailboxes, &mut self.wire).map(|reply| self.kept.push_back(reply)))
     }
+}
 
-    fn take(&mut self) -> Option<Reply<Out>> {
-        let actor = self.post.mailboxes.take(&mut self.wire[..words_of(Out::SIZE)])?;
-        let (stamp, payload) = self.wire.split_at(STAMP_WORDS);
-        let stamp = u64::read(stamp.as_flattened());
-        self.post.mailboxes.advance(stamp);
-        Some(Reply { message: Out::read(payload.as_flattened()), actor, stamp })
-    }
+fn take<Out: Codec>(mailboxes: &mut Mailboxes, wire: &mut [[u8; 4]]) -> Option<Reply<Out>> {
+    let actor = mailboxes.take(&mut wire[..words_of(Out::SIZE)])?;
+    let (stamp, payload) = wire.split_at(STAMP_WORDS);
+    let stamp = u64::read(stamp.as_flattened());
+    mailboxes.advance(stamp);
+    Some(Reply { message: Out::read(payload.as_flattened()), actor, stamp })
 }
 
 impl<In, Out, To> Resident<'_, In, Out, To> {

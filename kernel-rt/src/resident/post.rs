@@ -8,8 +8,8 @@ use crate::{Device, Error, ErrorKind, Kernel};
 
 /// How long the actors may take to start. On a GPU that others keep full, they never do.
 const START_TIMEOUT: Duration = Duration::from_secs(10);
-/// How long a drop waits for the actors to finish what they have to say to each other.
-const DROP_TIMEOUT: Duration = Duration::from_millis(500);
+/// How long actors get to finish what they have to say to each other, at a drop or after a fault.
+const GRACE: Duration = Duration::from_millis(500);
 
 pub(super) struct Post {
     pub kernel: &'static Kernel,
@@ -53,35 +53,44 @@ impl Post {
         self.residence.as_ref().map(drop).ok_or_else(|| Error::invalid("it was stopped").in_kernel(self.kernel))
     }
 
-    /// Whether every message is handled, or no more will be.
-    pub(super) fn is_settled(&self) -> Result<bool, Error> {
-        self.check().map(|()| self.residence.is_none() || self.mailboxes.are_balanced())
-    }
-
     pub(super) fn put(&mut self, actor: usize, message: &[[u8; 4]]) {
         self.mailboxes.put(actor, message);
         self.residence.iter().for_each(|residence| residence.wake(actor));
     }
 
-    /// Has each actor end after the host's messages, and waits for that.
-    pub(super) fn end(&mut self) -> Result<(), Error> {
+    /// Waits up to `timeout` for all messages to be handled, and ends the kernel. Returns whether they were.
+    /// Meanwhile `take` takes replies, so that no handler waits for the host.
+    pub(super) fn stop(
+        &mut self,
+        timeout: Duration,
+        mut take: impl FnMut(&mut Mailboxes) -> Option<()>,
+    ) -> Result<bool, Error> {
         if let Some(residence) = self.residence.take() {
-            self.mailboxes.stop();
-            (0..self.mailboxes.len()).for_each(|actor| residence.wake(actor));
+            let (mailboxes, mut failed) = (&mut self.mailboxes, None);
+            _ = wait_for(timeout, || {
+                mailboxes.make_room(&mut take);
+                // After a fault the balance never returns, though the other actors may still have mail.
+                let is_given_up = residence.check().is_err()
+                    && (!mailboxes.has_routes || failed.get_or_insert_with(Instant::now).elapsed() >= GRACE);
+                Ok((is_given_up || mailboxes.are_balanced()).then_some(()))
+            });
+            mailboxes.stop();
+            (0..mailboxes.len()).for_each(|actor| residence.wake(actor));
+            _ = wait_for(Duration::MAX, || {
+                mailboxes.make_room(&mut take);
+                Ok(residence.has_ended().then_some(()))
+            });
             self.outcome = residence.join().map_err(|error| error.in_kernel(self.kernel));
         }
-        self.outcome.clone()
+        self.outcome.clone().map(|()| self.mailboxes.are_balanced())
     }
 }
 
 impl Drop for Post {
     fn drop(&mut self) {
-        _ = wait_for(DROP_TIMEOUT, || {
-            self.mailboxes.discard_replies();
-            Ok(self.is_settled()?.then_some(()))
-        });
         let lost = || Error::new(ErrorKind::Limit, "it was dropped while its actors still had messages for each other");
-        let outcome = self.end().and_then(|()| self.mailboxes.are_balanced().then_some(()).ok_or_else(lost));
+        let stopped = self.stop(GRACE, |mailboxes| mailboxes.take(&mut [[0; 4]]).map(drop));
+        let outcome = stopped.and_then(|is_settled| is_settled.then_some(()).ok_or_else(lost));
         if let (Err(error), Ok(home), false) = (outcome, home_of(&self.device), self.is_reported) {
             home.unreported().keep(error.in_kernel(self.kernel));
         }

@@ -36,7 +36,7 @@ const TIMER: usize = 2;
 
 /// How often an idle actor looks before it may sleep.
 const EAGER_POLLS: u32 = 200;
-/// How often a handler may find a queue full or empty once the host has stopped.
+/// Once the host has stopped: how often a handler may wait for another actor, or reply beyond its queue's capacity.
 const PATIENCE: u32 = 1000;
 
 /// The user's kernel.
@@ -164,6 +164,7 @@ struct Ledger {
     /// How often this message's handler found a queue full or empty, and how often since the stop.
     stalls: u32,
     late_stalls: u32,
+    late_replies: u32,
 }
 
 /// An actor's queues. Its inboxes are its incoming routes in order, and last the host.
@@ -212,7 +213,7 @@ fn reside<In, Out>(
         if post.is_finished(snapshot(post.board)[STOP]) {
             break;
         }
-        (post.ledger.stalls, post.ledger.late_stalls) = (0, 0);
+        (post.ledger.stalls, post.ledger.late_stalls, post.ledger.late_replies) = (0, 0, 0);
         let actor = Actor::<In, Out> { post, envelope: post.open(inbox), reply: PhantomData };
         if is_broadcast { handler(Broadcast { actor }) } else { handler(actor) }
         post.publish(mailbox, BALANCE, post.ledger.balance);
@@ -419,12 +420,18 @@ impl Post {
     }
 
     fn to_host<T>(self, reply: T) -> Delivery {
+        // This also shows the stop to a handler that replies for ever, as `replies_taken` goes stale.
         if self.is_reply_ring_full() {
             self.look(0);
         }
         if self.is_reply_ring_full() {
-            self.stall();
+            // The host makes room until the kernel has ended.
+            self.give_way();
             return Delivery::Full;
+        }
+        self.ledger.late_replies += (self.ledger.stop != 0) as u32;
+        if self.ledger.late_replies > self.capacity + PATIENCE {
+            fail("the handler was still replying long after its kernel was stopped");
         }
         let (number, requests) = (self.ledger.replies, self.slots as usize * slot_size(self.request_words));
         self.put(self.mailbox, requests + self.slot(number, 2 + wire_words::<T>()), number, reply);
@@ -452,13 +459,18 @@ impl Post {
         Delivery::Sent
     }
 
-    /// A handler that tries again and again gives way to whoever it waits for, and cannot hold up a stop for good.
+    /// A handler that waits for what may never come cannot hold up a stop for good.
     fn stall(self) {
-        self.ledger.stalls = self.ledger.stalls.saturating_add(1);
         self.ledger.late_stalls += (self.ledger.stop != 0) as u32;
         if self.ledger.late_stalls > PATIENCE {
             fail("the handler was still waiting for this queue after its kernel was stopped");
         }
+        self.give_way();
+    }
+
+    /// Lets whoever the handler waits for run, if it tries again and again.
+    fn give_way(self) {
+        self.ledger.stalls = self.ledger.stalls.saturating_add(1);
         if self.ledger.stalls > 1 {
             signal_yield();
         }
