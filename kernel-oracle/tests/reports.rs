@@ -139,6 +139,14 @@ fn an_inactive_lane_cannot_be_read_but_one_past_the_end_can() {
 }
 
 #[test]
+fn a_lane_may_be_abstract_or_signed() {
+    let lanes = |body| run(body, NARROW).0[..4].to_vec();
+    assert_eq!(lanes("data[id] = subgroupShuffleXor(id, 1);"), [1, 0, 3, 2]);
+    assert_eq!(lanes("const last = 3i; if id < 8 { data[id] = subgroupBroadcast(id, last); }"), [3; 4]);
+    assert_eq!(lanes("data[id] = subgroupShuffle(id, 3 - i32(lid % 4));"), [3, 2, 1, 0]);
+}
+
+#[test]
 fn an_endless_loop_is_stopped() {
     let body = "for (var i = 0u; i < 2; i++) {\nwhile lid == 6 {\nfor (var j = 0; j < 3; j++) {} } }";
     assert_found(body, Finding::EndlessLoop, 3, "invocation 6 of workgroup 0 is still in this loop after 99 rounds");

@@ -3,6 +3,7 @@
 mod aliasing;
 mod declarations;
 mod fold;
+mod lanes;
 mod layout;
 mod outline;
 mod parse;
@@ -25,6 +26,7 @@ pub fn lower(sources: &Arc<Sources>) -> Result<Module, Vec<Diagnostic>> {
     let (mut naga, text) = parse::parse(text, &outline).map_err(one)?;
     let probe = probe::Probe::new(&text, sources.text().len(), &outline);
     layout::inherit_alignments(&mut naga, &outline, &probe).map_err(one)?;
+    lanes::make_unsigned(&mut naga);
     aliasing::check(&naga).map_err(one)?;
     let mut declarations = declarations::read(&naga, &outline);
     probe.add_abstract_constants(&mut declarations.constants);
