@@ -20,6 +20,9 @@ pub(super) fn make_unsigned(module: &mut Module) {
 }
 
 fn repaired(module: &Module, mut function: Function) -> Function {
+    if !function.expressions.iter().any(|(_, it)| matches!(it, Expression::SubgroupOperationResult { .. })) {
+        return function;
+    }
     let mut body = take(&mut function.body);
     Repair { module, function: &mut function, types: Typifier::new() }.block(&mut body);
     Function { body, ..function }
