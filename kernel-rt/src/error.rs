@@ -54,6 +54,12 @@ impl Error {
         error.in_kernel(kernel)
     }
 
+    /// What the word means in which `kernel` reports a fault: the site + 1, or 0 for none.
+    #[inline]
+    pub(crate) fn check_fault(kernel: &Kernel, word: u32) -> Result<(), Self> {
+        word.checked_sub(1).map_or(Ok(()), |site| Err(Self::fault(kernel, site)))
+    }
+
     pub(crate) fn invalid(message: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Invalid, message)
     }

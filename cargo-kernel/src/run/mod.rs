@@ -1,9 +1,7 @@
 //! `run`: one launch with no host code, compared with what its launch file expects.
 
 mod bound;
-
 mod record;
-
 mod watch;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,13 +12,10 @@ use anstream::println;
 use kernel_build::steps::{Buffers, CONFIG_FILE, Compiled, LaunchFile, Plan, Wanted};
 use kernel_build::{Error, Target};
 use kernel_emit::bindings::Lowering;
-
 use kernel_rt::{Device, Grid, Kernel};
-
 use serde_json::json;
 
 use self::bound::Bound;
-
 use self::watch::Watch;
 use crate::kernel_file::KernelFile;
 use crate::{Result, terminal};
@@ -111,7 +106,6 @@ impl Run {
     fn once(&self, device: &Device, scratch: &Path, watch: &dyn Fn(&Path)) -> Result<Outcome> {
         watch(&self.launch);
         let launch = LaunchFile::read(&self.launch)?;
-
         ["wgsl", "rs"].iter().for_each(|extension| watch(&self.launch.with_extension(extension)));
         let path = launch.kernel_path()?;
         [&path, &path.with_file_name(CONFIG_FILE)].iter().for_each(|path| watch(path));

@@ -18,7 +18,6 @@ pub(super) struct Meeting {
     groups: u64,
     /// The threads.
     members: Vec<Member>,
-
     /// The arrivals at all syncs so far.
     arrivals: AtomicU64,
     is_off: AtomicBool,
@@ -65,6 +64,10 @@ pub(super) extern "C" fn timer() -> u64 {
     START.elapsed().as_nanos() as u64
 }
 
+pub(super) fn no_thread(cause: &std::io::Error) -> Error {
+    Error::new(ErrorKind::Limit, format!("cannot start a thread: {cause}"))
+}
+
 fn check_count(count: u64, most: u64, what: &str) -> Result<(), Error> {
     let why = || format!("the CPU runs at most {most} {what} at once, not {count}");
     if count <= most { Ok(()) } else { Err(Error::new(ErrorKind::Limit, why())) }
@@ -87,7 +90,6 @@ impl Meeting {
 
     fn new(groups: u64, threads: usize) -> Self {
         let members = (0..threads).map(|_| Member::default()).collect();
-
         let (arrivals, is_off, sleepers, wake, fault, failure) = Default::default();
         Self { groups, members, arrivals, is_off, sleepers, wake, fault, failure }
     }
@@ -128,8 +130,8 @@ impl Meeting {
 
     /// What has gone wrong so far.
     pub(super) fn outcome(&self, kernel: &Kernel) -> Result<(), Error> {
-        let fault = self.fault.load(Ordering::Acquire).checked_sub(1).map(|site| Error::fault(kernel, site));
-        fault.or_else(|| self.failure.get().cloned()).map_or(Ok(()), Err)
+        Error::check_fault(kernel, self.fault.load(Ordering::Acquire))?;
+        self.failure.get().cloned().map_or(Ok(()), Err)
     }
 
     /// Calls `run(first, end)` on all threads at once, each with its share of the workgroups. Returns a status other than 0 if any did.
@@ -147,9 +149,7 @@ impl Meeting {
             let start = |member| thread::Builder::new().spawn_scoped(scope, move || attend(member)).map(drop);
             match (1..self.members.len() as u64).try_for_each(start) {
                 Ok(()) => attend(0),
-                Err(error) => {
-                    self.fail(&Error::new(ErrorKind::Limit, format!("cannot start a thread: {error}")));
-                }
+                Err(error) => self.fail(&no_thread(&error)),
             }
         });
         self.failure.get().cloned().map_or(Ok(self.fault.load(Ordering::Relaxed)), Err)

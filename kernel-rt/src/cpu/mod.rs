@@ -109,7 +109,7 @@ impl Cpu {
             }
         })??;
         print_log(launch.kernel, &log);
-        status.checked_sub(1).map_or(Ok(()), |site| Err(Error::fault(launch.kernel, site)))
+        Error::check_fault(launch.kernel, status)
     }
 }
 

@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use super::meeting::Meeting;
+use super::meeting::{Meeting, no_thread};
 use super::{Cpu, HostMemory};
 use crate::backend::StoredLaunch;
 use crate::resident::home::{Home, Residence, SharedWords};
@@ -38,7 +38,7 @@ impl Home for Cpu {
         let (cpu, own) = (self.clone(), meeting.clone());
         let run = move || launch.with(|launch| cpu.run(launch, Some(&own))).inspect_err(|error| own.fail(error));
         let first = thread::Builder::new().name("kernel-actor".into()).spawn(run);
-        let first = first.map_err(|error| Error::new(ErrorKind::Limit, format!("cannot start a thread: {error}")))?;
+        let first = first.map_err(|error| no_thread(&error))?;
         Ok(Box::new(Threads { kernel, meeting, first }))
     }
 }

@@ -75,8 +75,7 @@ fn check_alignment(launch: &Launch<'_>) -> Result<(), Error> {
 
 impl Residence for Running {
     fn check(&self) -> Result<(), Error> {
-        let site = self.fault.words()[0].load(Ordering::Acquire).checked_sub(1);
-        site.map_or(Ok(()), |site| Err(Error::fault(self.launch.kernel, site)))
+        Error::check_fault(self.launch.kernel, self.fault.words()[0].load(Ordering::Acquire))
     }
 
     fn has_ended(&self) -> bool {

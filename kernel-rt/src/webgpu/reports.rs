@@ -66,9 +66,8 @@ impl Gpu {
 
     fn judge(&self, pipeline: &Pipeline, [fault, counts @ ..]: [u32; 4]) -> Result<(), Error> {
         let most = self.limits.max_compute_workgroups_per_dimension;
-        if let Some(site) = fault.checked_sub(1) {
-            Err(Error::fault(pipeline.kernel, site))
-        } else if counts.iter().any(|&count| count > most) && !counts.contains(&0) {
+        Error::check_fault(pipeline.kernel, fault)?;
+        if counts.iter().any(|&count| count > most) && !counts.contains(&0) {
             let why = format!("the indirect grid {counts:?} did not run: the limit along an axis is {most}");
             Err(Error::new(ErrorKind::Limit, why).in_kernel(pipeline.kernel))
         } else {
